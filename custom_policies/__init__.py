@@ -1,0 +1,36 @@
+"""Players, exact solvers and learners. Ray and torch are imported only when an RLlib name is used."""
+
+import importlib
+from typing import Any
+
+# Public name → its module. They load on first use, so that playing a policy does not pay for RLlib.
+_HOMES = {
+    "Policy": "policy",
+    "TablePolicy": "table_policy",
+    "NetworkPolicy": "network_policy",
+    "CorrelatedPolicy": "correlated_policy",
+    "make_player": "players",
+    "solve_matrix_game": "equilibria",
+    "solve_nash": "equilibria",
+    "solve_correlated": "equilibria",
+    "solve": "planning",
+    "exploit": "planning",
+    "play_matches": "arena",
+    "tournament": "arena",
+    "MADDPGConfig": "rllib.maddpg",
+    "act": "lineup",
+    "load_policy": "policy_file",
+    "save_policy": "policy_file",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,73 @@
+"""Players by name: `random`, `scripted`, `optimal`, a policy file or a run folder."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from custom_policies.bots import RandomPolicy, ScriptedPolicy
+from custom_policies.policy import Policy
+from custom_policies.policy_file import load_policy
+from soccer_zoo.core.errors import InputError, canonical, unknown
+from soccer_zoo.core.game import Game
+
+BUILT_IN = ("random", "scripted", "optimal")
+POLICIES_FOLDER = "policies"
+Player = str | os.PathLike[str] | Policy
+
+
+def policy_file_name(agent: str) -> str:
+    """An agent's name, made safe as one file name."""
+    return "".join(c if c.isalnum() or c in "_-" else f"%{ord(c):02X}" for c in agent) + ".npz"
+
+
+def make_player(player: Player, game: Game, agent: str | None = None, gamma: float | None = None) -> Policy:
+    """The policy that `player` stands for in one seat of `game`, by default the first."""
+    return make_players(player, game, [0 if agent is None else game.seat(agent)], gamma)[0]
+
+
+def make_players(
+    player: Player, game: Game, seats: Iterable[int], gamma: float | None = None
+) -> list[Policy]:
+    """The policies that `player` stands for in these seats. `optimal` is solved at `gamma`."""
+    seats = list(seats)
+    name = canonical(player) if isinstance(player, str) else None
+    if name == "random":
+        return [RandomPolicy(game.action_spaces[seat], game, seat) for seat in seats]
+    if name == "scripted":
+        return [ScriptedPolicy(game, seat) for seat in seats]
+    if name == "optimal":
+        from custom_policies.planning import optimal_policies
+
+        solved = optimal_policies(game, gamma)
+        return [solved[seat] for seat in seats]
+    if isinstance(player, Policy):
+        policies = [player] * len(seats)
+    else:
+        files = [_file_for(player, game, seat) for seat in seats]
+        loaded = {file: load_policy(file) for file in dict.fromkeys(files)}
+        policies = [loaded[file] for file in files]
+    for seat, policy in zip(seats, policies, strict=True):
+        try:
+            policy.check_fits(game, seat)
+        except InputError as error:
+            raise (error if player is policy else InputError(f"{player}: {error}")) from None
+    return policies
+
+
+def _file_for(player: str | os.PathLike[str], game: Game, seat: int) -> Path:
+    path = Path(player).expanduser()
+    if not path.exists() and len(path.parts) == 1 and not path.suffix:
+        raise InputError(
+            f"{unknown('player', str(player), BUILT_IN)} (or give a policy file or a run folder)"
+        )
+    if not path.is_dir():
+        return path
+    folder = path / POLICIES_FOLDER if (path / POLICIES_FOLDER).is_dir() else path
+    # In a symmetric game, a run that trained one colour plays the other too.
+    team_size = game.teams.count(game.teams[seat])
+    stand_ins = [(seat + team_size) % len(game.agents)] if game.symmetric else []
+    for candidate in [seat, *stand_ins]:
+        if (file := folder / policy_file_name(game.agents[candidate])).is_file():
+            return file
+    held = ", ".join(sorted(file.name for file in folder.glob("[!.]*.npz"))[:5]) or "no policy files"
+    raise InputError(f"{player} has no policy for {game.agents[seat]}; it holds {held}")

@@ -1,0 +1,84 @@
+"""Experience from a batch of matches, and the loop that collects it for every learner."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from custom_policies.lineup import Lineup
+from soccer_zoo.core.batch import Batch, Step
+from soccer_zoo.core.chance import Seed, seed_sequence
+from soccer_zoo.core.compiling import kernel
+from soccer_zoo.core.game import Game
+from soccer_zoo.core.stepping import empty_actions, empty_observations
+
+
+class Rollout(NamedTuple):
+    """Consecutive steps of several matches. Every array starts with the axes (time, match)."""
+
+    observations: np.ndarray  # (time, match, agent, …)
+    actions: np.ndarray  # (time, match, agent, …)
+    rewards: np.ndarray  # (time, match, agent)
+    next_observations: np.ndarray  # what each step led to, before any restart
+    terminated: np.ndarray  # (time, match): nothing follows, so nothing is bootstrapped
+    truncated: np.ndarray  # (time, match): the next row is another episode
+
+    @property
+    def steps(self) -> int:
+        return self.terminated.size
+
+
+class Episodes(NamedTuple):
+    """Finished episodes, one to a row."""
+
+    returns: np.ndarray  # (episodes, agents), undiscounted
+    lengths: np.ndarray  # in env steps
+
+
+@kernel
+def _close_episodes(rollout: Rollout, running: Episodes, finished: Episodes) -> None:
+    count = 0
+    for time in range(rollout.rewards.shape[0]):
+        for match in range(rollout.rewards.shape[1]):
+            running.lengths[match] += 1
+            for seat in range(rollout.rewards.shape[2]):
+                running.returns[match, seat] += rollout.rewards[time, match, seat]
+            if rollout.terminated[time, match] or rollout.truncated[time, match]:
+                finished.lengths[count] = running.lengths[match]
+                running.lengths[match] = 0
+                for seat in range(rollout.rewards.shape[2]):
+                    finished.returns[count, seat] = running.returns[match, seat]
+                    running.returns[match, seat] = 0.0
+                count += 1
+
+
+def _blank_episodes(count: int, agents: int) -> Episodes:
+    return Episodes(np.zeros((count, agents)), np.zeros(count, np.int64))
+
+
+class Collector:
+    """Matches that go on from one rollout to the next. Pickling it keeps them and their chance."""
+
+    def __init__(self, game: Game, num_envs: int, seed: Seed = None) -> None:
+        matches_seed, players_seed = seed_sequence(seed).spawn(2)
+        self.game = game
+        self.batch = Batch(game, num_envs)
+        self.rng = np.random.default_rng(players_seed)
+        self._observations = self.batch.reset(matches_seed)
+        self._running = _blank_episodes(num_envs, len(game.agents))
+
+    def collect(self, lineup: Lineup, length: int) -> tuple[Rollout, Episodes]:
+        """Play `length` steps of every match. Also gives the episodes that ended on the way."""
+        batch, game = self.batch, self.game
+        observations = empty_observations(game, length + 1, batch.num_envs)
+        observations[0] = self._observations
+        actions = empty_actions(game, length, batch.num_envs)
+        _, rewards, terminated, truncated, final = batch.empty_step(length)
+        for time in range(length):
+            chosen = lineup.actions(batch.states, self.rng, observations[time], actions[time])
+            step = Step(observations[time + 1], rewards[time], terminated[time], truncated[time], final[time])
+            batch.step_into(chosen, step)
+        self._observations = observations[length].copy()
+        rollout = Rollout(observations[:length], actions, rewards, final, terminated, truncated)
+        finished = _blank_episodes(int(np.count_nonzero(terminated | truncated)), len(game.agents))
+        _close_episodes(rollout, self._running, finished)
+        return rollout, finished

@@ -1,0 +1,1 @@
+"""Interac-DEC-MDP tasks."""

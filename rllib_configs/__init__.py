@@ -1,0 +1,1 @@
+"""Experiments, Ray start-up and the command line."""

@@ -1,0 +1,3 @@
+from rllib_configs.cli import main
+
+main()

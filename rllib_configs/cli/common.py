@@ -1,0 +1,48 @@
+"""Arguments and output that the commands share. Heavy imports wait until a command runs."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from soccer_zoo.core.game import Game
+
+Env = Annotated[
+    str,
+    typer.Argument(metavar="ENV", help="An id or its short name; FILE.py:NAME for a game of your own."),
+]
+EnvSettings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="An argument of the environment; repeatable."),
+]
+Seed = Annotated[int, typer.Option(min=0, help="Fixes every random draw.")]
+Gamma = Annotated[
+    float | None,
+    typer.Option(
+        help="The discount; by default 0.9, or 0.95 a round in interaction tasks.", show_default=False
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def game_from(env: str, assignments: list[str] | None) -> "Game":
+    from rllib_configs.user_code import import_prefix
+    from rllib_configs.yaml_text import parse_assignments
+    from soccer_zoo import make_game
+
+    _, name = import_prefix(env)
+    return make_game(name, **parse_assignments(assignments or []))
+
+
+def console(stderr: bool = False) -> "Console":
+    """A console on which users' text stays text."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def print_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))

@@ -1,0 +1,32 @@
+"""Environment names that bring their own code: `my_games.py:name` or `my_package.games:name`."""
+
+import importlib
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import interac_envs  # noqa: F401  (registers its tasks)
+from soccer_zoo.core.errors import InputError
+
+
+def import_prefix(env: str, base: Path | None = None) -> tuple[ModuleType | None, str]:
+    """Import what stands before the colon, if anything does; gives that module and the name after it.
+
+    A file's path is relative to `base`, by default the working directory.
+    """
+    source, colon, name = env.rpartition(":")
+    if not colon:
+        return None, env
+    if source.endswith(".py"):
+        file = ((base or Path.cwd()) / Path(source).expanduser()).resolve()
+        if not file.is_file():
+            raise InputError(f"there is no file {file}")
+        sys.path.insert(0, str(file.parent))
+        module = importlib.import_module(file.stem)
+        if Path(module.__file__ or "").resolve() != file:
+            raise InputError(f"{file.name} has the name of another module, {module.__file__}; rename it")
+        return module, name
+    try:
+        return importlib.import_module(source), name
+    except ModuleNotFoundError as error:
+        raise InputError(f"cannot import {source} for environment {env!r}: {error}") from None

@@ -1,0 +1,1 @@
+"""What any game needs: the protocol, its three interfaces, the exact model and the viewer."""

@@ -1,0 +1,128 @@
+"""Many matches of one game, stepped by one compiled call."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from soccer_zoo.core.chance import Seed, streams
+from soccer_zoo.core.cores import in_parts
+from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.game import Game
+from soccer_zoo.core.settings import Count, Settings
+from soccer_zoo.core.stepping import (
+    action_bounds,
+    bad_action,
+    empty_actions,
+    empty_observations,
+    first_outside,
+    loops,
+    observe_states,
+)
+
+MAX_STEP_BYTES = 8 * 2**30
+# Below about this much memory traffic, waking a second thread costs more than it saves.
+BYTES_PER_THREAD = 2**19
+
+
+class Step(NamedTuple):
+    observations: np.ndarray  # (envs, agents, …); of the new match where one ended
+    rewards: np.ndarray  # (envs, agents)
+    terminated: np.ndarray  # (envs,)
+    truncated: np.ndarray  # (envs,)
+    final_observations: np.ndarray  # (envs, agents, …); before any restart
+
+
+class _Size(Settings):
+    num_envs: Count
+
+
+class Batch:
+    """`num_envs` matches that restart as they end. Match 0 plays as a single env with the same seed."""
+
+    def __init__(self, game: Game, num_envs: int) -> None:
+        self.game = game
+        self.num_envs = _Size.parse({"num_envs": num_envs}, game.name).num_envs
+        self.agents = game.agents
+        one_state = np.zeros(game.state_space.shape, game.state_space.dtype)
+        match_bytes = 2 * empty_observations(game).nbytes + one_state.nbytes + 64
+        if match_bytes * self.num_envs > MAX_STEP_BYTES:
+            raise InputError(
+                f"num_envs={self.num_envs:,} needs {match_bytes * self.num_envs / 2**30:,.0f} GiB a step; "
+                f"the limit is {MAX_STEP_BYTES // 2**30} GiB"
+            )
+        self._smallest_part = max(1, BYTES_PER_THREAD // match_bytes)
+        self._bounds = action_bounds(game)
+        self._actions_shape = (self.num_envs, *empty_actions(game).shape)
+        self.states = np.tile(one_state, (self.num_envs, 1))
+        self.clocks = np.zeros(self.num_envs, np.int64)
+        self._chances: np.ndarray | None = None
+
+    def reset(self, seed: Seed = None, options: dict[str, Any] | None = None) -> np.ndarray:
+        """Restart every match, from `options["state"]` (one state, or one for each match) if given."""
+        start = None if options is None else options.get("state")
+        if start is not None:
+            start = self._checked_states(start)
+        if seed is not None or self._chances is None:
+            self._chances = streams(self.num_envs, seed)
+        if start is None:
+            loops(self.game.kernels).kick_off_all(self.game.rules, self.states, self._chances)
+        else:
+            self.states[:] = start
+        self.clocks[:] = 0
+        return observe_states(self.game, self.states)
+
+    def state(self) -> np.ndarray:
+        """(envs, state size)."""
+        return self.states.copy()
+
+    def step(self, actions: Any) -> Step:
+        """Play (envs, agents, …) actions. The arrays returned are the caller's to keep."""
+        step = self.empty_step()
+        self.step_into(actions, step)
+        return step
+
+    def empty_step(self, *leading: int) -> Step:
+        shape = (*leading, self.num_envs)
+        return Step(
+            empty_observations(self.game, *shape),
+            np.empty((*shape, len(self.agents))),
+            np.empty(shape, np.bool_),
+            np.empty(shape, np.bool_),
+            empty_observations(self.game, *shape),
+        )
+
+    def step_into(self, actions: Any, step: Step) -> None:
+        """As `step`, writing into arrays from `empty_step`."""
+        if self._chances is None:
+            raise InputError("call reset() before step()")
+        game = self.game
+        arrays = (self.states, self.clocks, self._chances, self._checked_actions(actions), *step)
+        step_all = loops(game.kernels).step_all
+        if self.num_envs < 2 * self._smallest_part:
+            step_all(game.rules, game.max_steps, *arrays)
+        else:
+            in_parts(
+                lambda part: step_all(game.rules, game.max_steps, *(array[part] for array in arrays)),
+                self.num_envs,
+                self._smallest_part,
+            )
+
+    def _checked_states(self, states: Any) -> np.ndarray:
+        if np.ndim(states) < 2:
+            return self.game.checked_state(states)
+        if len(states) != self.num_envs:
+            raise InputError(f"got {len(states)} states for {self.num_envs} envs")
+        return np.array([self.game.checked_state(state) for state in states])
+
+    def _checked_actions(self, actions: Any) -> np.ndarray:
+        actions = np.asarray(actions)
+        if actions.shape != self._actions_shape:
+            raise InputError(f"actions should have shape {self._actions_shape}, not {actions.shape}")
+        dtype = self._bounds.dtype
+        if actions.dtype != dtype and not np.can_cast(actions.dtype, dtype, "same_kind"):
+            raise InputError(f"actions should be {dtype}, not {actions.dtype}")
+        checked = np.ascontiguousarray(actions, dtype)
+        if (position := first_outside(checked, self._bounds)) >= 0:
+            match, seat, *_ = np.unravel_index(position, actions.shape)
+            raise bad_action(self.game, int(seat), actions[match, seat], f" in env {match}")
+        return checked

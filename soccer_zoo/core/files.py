@@ -1,0 +1,35 @@
+"""Writing a file so that it is either whole or absent."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A scratch path beside `path`, with its suffix, that replaces it if the block succeeds."""
+    target = Path(path)
+    scratch = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        scratch.replace(target)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(target)) from None
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """An open file whose bytes replace `path` only once they are all on disk."""
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,0 +1,148 @@
+"""The game protocol. A subclass of `Game` gets the AEC, parallel and batched envs and the exact model."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from gymnasium import spaces
+
+from soccer_zoo.core.errors import InputError, unknown
+from soccer_zoo.core.settings import Count, Settings
+
+
+class Kernels(NamedTuple):
+    """A game's rules, as compiled functions that work in place on one match.
+
+    kick_off(rules, state, chance)
+        fills `state` with a starting position.
+    transition(rules, state, actions, chance, rewards) -> bool
+        plays one joint action, fills `rewards` (zeroed by the caller) and says if the game is over.
+    observe(rules, state, observations)
+        fills one observation for each agent; the array comes uninitialised.
+    """
+
+    kick_off: Callable[..., None]
+    transition: Callable[..., bool]
+    observe: Callable[..., None]
+
+
+class GameArguments(Settings):
+    max_cycles: Count = 100
+
+
+class Game:
+    """The rules and spaces of one game with fixed arguments. It holds no match, and never changes.
+
+    A subclass sets `id`, `Arguments` and, in `__init__`, the attributes declared below.
+    """
+
+    id: ClassVar[str]
+    Arguments: ClassVar[type[GameArguments]] = GameArguments
+    # "module:class" of the game's `Painter`, imported only when a picture is wanted.
+    painter: ClassVar[str | None] = None
+    # Arguments in which two games may differ while a policy still fits both.
+    free_arguments: ClassVar[frozenset[str]] = frozenset({"max_cycles", "observation"})
+    # The `observation` argument that `scripted_actions` reads; None for the game's own.
+    scripted_observation: ClassVar[str | None] = None
+    default_gamma: ClassVar[float] = 0.9  # for one cycle
+    steps_per_cycle: ClassVar[int] = 1
+    frames_per_second: ClassVar[int] = 4
+
+    agents: tuple[str, ...]
+    teams: tuple[str, ...]  # each agent's team
+    rules: Any  # a named tuple of numbers and arrays, the kernels' first argument
+    kernels: Kernels
+    state_space: spaces.Box  # one-dimensional
+    observation_space: spaces.Space  # the same for every agent
+    action_spaces: Sequence[spaces.Discrete | spaces.Box]  # by seat, all of one shape
+    action_names: Sequence[str] = ()
+    zero_sum: bool = False  # between two teams
+    symmetric: bool = False  # one policy can play any seat
+
+    def __init__(self, **arguments: Any) -> None:
+        self.arguments: Any = self.Arguments.parse(arguments, self.name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **dict(self.arguments)), ()
+
+    def __repr__(self) -> str:
+        return f"{self.name}({self.arguments})"
+
+    @property
+    def name(self) -> str:
+        return short_name(self.id)
+
+    @property
+    def max_steps(self) -> int:
+        return self.arguments.max_cycles * self.steps_per_cycle
+
+    def replace(self, **changes: Any) -> Self:
+        """The same game with some arguments changed."""
+        return type(self)(**{**dict(self.arguments), **changes})
+
+    def identity(self) -> dict[str, Any]:
+        """The arguments that a policy depends on, with defaults worked out."""
+        return self.arguments.model_dump(mode="json", exclude=set(self.free_arguments))
+
+    def seat(self, agent: str) -> int:
+        """The agent's place in every array."""
+        if agent not in self.agents:
+            raise unknown("agent", agent, self.agents)
+        return self.agents.index(agent)
+
+    def checked_state(self, state: Any) -> np.ndarray:
+        """`state` as an array that the kernels can safely take, or an error."""
+        space = self.state_space
+        try:
+            values = np.asarray(state, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise InputError(f"state should be an array of numbers, not {state!r}") from None
+        if values.shape != space.shape:
+            raise InputError(f"state should have shape {space.shape}, not {values.shape}")
+        fits = (space.low <= values) & (values <= space.high)
+        if space.dtype.kind == "i":
+            fits &= values == np.round(values)
+        if not fits.all():
+            entry = int(np.argmin(fits))
+            raise InputError(
+                f"state[{entry}] is {values[entry]:g}, but should be an {space.dtype} "
+                f"from {space.low[entry]:g} to {space.high[entry]:g}"
+            )
+        checked = values.astype(space.dtype)
+        if reason := self.why_impossible(checked):
+            raise InputError(f"impossible state: {reason}")
+        return checked
+
+    def why_impossible(self, state: np.ndarray) -> str | None:
+        """Why no match can go on from this member of `state_space`, if none can."""
+        return None
+
+    def state_count(self) -> int | None:
+        """How many states `all_states` would list; None if they are not finite."""
+        return None
+
+    def all_states(self) -> np.ndarray:
+        """Every state that a match can go on from, one to a row."""
+        raise InputError(f"{self.name} has no finite list of states")
+
+    def action_masks(self, seat: int, observations: np.ndarray) -> np.ndarray | None:
+        """(n, actions) int8, 1 where an action is allowed; None in a game that allows all."""
+        return None
+
+    def infos(self, state: np.ndarray, observations: np.ndarray) -> dict[str, dict[str, Any]]:
+        """PettingZoo's `infos` for one match."""
+        return {agent: {} for agent in self.agents}
+
+    def scripted_actions(self, seat: int, observations: np.ndarray) -> np.ndarray:
+        """The bot's play for n observations: (n, actions) probabilities, or n continuous actions."""
+        raise InputError(f"{self.name} has no scripted player")
+
+    def as_text(self, state: np.ndarray) -> str:
+        """The `ansi` rendering."""
+        return str(state)
+
+
+def short_name(game_id: str) -> str:
+    """`soccer_zoo/littman_soccer-v0` → `littman_soccer`."""
+    return game_id.rpartition("/")[2].rsplit("-v", 1)[0]

@@ -1,0 +1,64 @@
+"""Games by id, in our registry and in both of PettingZoo's."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import pettingzoo
+
+from soccer_zoo.core.aec import GameAECEnv
+from soccer_zoo.core.batch import Batch
+from soccer_zoo.core.errors import InputError, canonical, unknown
+from soccer_zoo.core.game import Game, short_name
+from soccer_zoo.core.parallel import GameParallelEnv
+
+GAMES: dict[str, type[Game]] = {}
+
+
+class Constructors(NamedTuple):
+    """The three functions of a classic PettingZoo module."""
+
+    env: Callable[..., GameAECEnv]
+    parallel_env: Callable[..., GameParallelEnv]
+    raw_env: Callable[..., GameAECEnv]
+
+
+def register_game(game_type: type[Game]) -> Constructors:
+    """Make a game known to `pettingzoo.make`, `make_batch`, experiments and the command line."""
+
+    def env(render_mode: str | None = None, **arguments: Any) -> GameAECEnv:
+        return GameAECEnv(game_type(**arguments), render_mode)
+
+    def parallel_env(render_mode: str | None = None, **arguments: Any) -> GameParallelEnv:
+        return GameParallelEnv(game_type(**arguments), render_mode)
+
+    GAMES[game_type.id] = game_type
+    pettingzoo.register("aec", game_type.id, env)
+    pettingzoo.register("parallel", game_type.id, parallel_env)
+    # The env checks actions and call order itself, so there are no wrappers for `raw_env` to leave out.
+    return Constructors(env, parallel_env, env)
+
+
+def find_game(name: str) -> type[Game] | None:
+    """The game with this id or short name, in any letter case."""
+    if name in GAMES:
+        return GAMES[name]
+    found = [
+        game_id
+        for game_id in GAMES
+        if canonical(name) in map(canonical, (game_id, game_id.rpartition("/")[2], short_name(game_id)))
+    ]
+    if len(found) > 1:
+        raise InputError(f"{name!r} could be {' or '.join(found)}; give the full id")
+    return GAMES[found[0]] if found else None
+
+
+def make_game(name: str, /, **arguments: Any) -> Game:
+    game_type = find_game(name)
+    if game_type is None:
+        raise unknown("environment", name, GAMES if "/" in name else map(short_name, GAMES))
+    return game_type(**arguments)
+
+
+def make_batch(name: str, /, num_envs: int = 1, **arguments: Any) -> Batch:
+    """`num_envs` matches of a registered game, stepped together."""
+    return Batch(make_game(name, **arguments), num_envs)

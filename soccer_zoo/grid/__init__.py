@@ -1,0 +1,1 @@
+"""Soccer on a grid."""

@@ -1,0 +1,1 @@
+"""`soccer_zoo/grid_game-v0` as a classic PettingZoo module."""

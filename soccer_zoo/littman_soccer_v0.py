@@ -1,0 +1,6 @@
+"""`soccer_zoo/littman_soccer-v0` as a classic PettingZoo module."""
+
+from soccer_zoo.core.registry import register_game
+from soccer_zoo.grid.games import LittmanSoccer
+
+env, parallel_env, raw_env = register_game(LittmanSoccer)

@@ -1,0 +1,32 @@
+import json
+import os
+from typing import NamedTuple
+
+import pytest
+
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `soccer-zoo` in this process."""
+    from rllib_configs.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Finished(stop.value.code or 0, *capsys.readouterr())
+
+    return run
