@@ -12,7 +12,7 @@ from soccer_zoo.core.errors import InputError
 from soccer_zoo.core.game import Game, GameArguments, Kernels
 from soccer_zoo.core.settings import AnyCase, Probability, Whole
 from soccer_zoo.core.stepping import observe_states
-from soccer_zoo.grid import rules
+from soccer_zoo.grid import rules, scripted
 from soccer_zoo.grid.observations import OBSERVERS, decode_index, observation_space
 from soccer_zoo.grid.pitch import ACTION_NAMES, CARRIER, MAX_TEAM, Pitch
 
@@ -34,14 +34,16 @@ class PitchArguments(ViewArguments):
 class GridSoccer(Game):
     """What the grid games share. A subclass calls `_lay_out` with its pitch and kick-off squares."""
 
-    rules: Pitch
     action_names = ACTION_NAMES
     painter = "soccer_zoo.grid.drawing:GridPainter"
     zero_sum = True
     symmetric = True
     scripted_observation = "vector"
+    goal_columns: ClassVar[bool] = False  # the two end columns are the goals
+    tackles: ClassVar[bool] = False  # moving into a player can win the ball
     kick_off: ClassVar[Callable[..., None]] = staticmethod(rules.kick_off)
     transition: ClassVar[Callable[..., bool]]
+    rules: Pitch
 
     def _lay_out(
         self, height: int, width: int, goal_height: int | None, blue: list[Cell], red: list[Cell]
@@ -105,6 +107,13 @@ class GridSoccer(Game):
         carriers = np.tile(np.arange(pitch.players), len(placed))
         return np.column_stack([np.repeat(positions, pitch.players, axis=0), carriers])
 
+    def scripted_actions(self, seat: int, observations: np.ndarray) -> np.ndarray:
+        own_side = self.rules._replace(blue_players=self.teams.count(self.teams[seat]))
+        probabilities = np.zeros((len(observations), len(ACTION_NAMES)))
+        vectors = np.ascontiguousarray(observations).reshape(len(observations), 3 * own_side.players)
+        scripted.play(own_side, self.tackles, vectors, probabilities)
+        return probabilities
+
     def as_text(self, state: np.ndarray) -> str:
         pitch = self.rules
         rows = [[" . "] * pitch.width for _ in range(pitch.height)]
@@ -121,6 +130,7 @@ class DiscreteSoccer(GridSoccer):
 
     id = "soccer_zoo/discrete_soccer-v0"
     transition = staticmethod(rules.simultaneous_transition)
+    tackles = True
 
     class Arguments(PitchArguments):
         blue_players: TeamSize = 1
