@@ -1,0 +1,1 @@
+"""Soccer with discs on a walled pitch."""
