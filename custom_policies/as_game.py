@@ -1,0 +1,19 @@
+"""The `Game` behind whatever a user has at hand."""
+
+from typing import Any
+
+from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.game import Game
+from soccer_zoo.core.registry import make_game
+
+
+def as_game(game: Any) -> Game:
+    """From a `Game`, its name, or one of its envs or batches."""
+    if isinstance(game, str):
+        import interac_envs  # noqa: F401  (registers its tasks)
+
+        return make_game(game)
+    found = game if isinstance(game, Game) else getattr(getattr(game, "unwrapped", game), "game", None)
+    if not isinstance(found, Game):
+        raise InputError(f"expected a soccer-zoo game, its name or its env, not a {type(game).__name__}")
+    return found

@@ -1,0 +1,39 @@
+"""A whole model: exact solutions, best responses, exploitability and the odds of a match."""
+
+from custom_policies.planning.exploitation import (
+    Deviation,
+    Evaluation,
+    Exploit,
+    best_deviation,
+    deviation_gains,
+    evaluate,
+    exploit,
+)
+from custom_policies.planning.odds import Odds, outcome_probabilities
+from custom_policies.planning.responding import policy_evaluation, policy_iteration, value_iteration
+from custom_policies.planning.shapley import Equilibrium, shapley_iteration
+from custom_policies.planning.solution import Solution, optimal_policies, solve, why_unsolvable
+from custom_policies.planning.sweeps import Problem, action_values
+
+__all__ = [
+    "Deviation",
+    "Equilibrium",
+    "Evaluation",
+    "Exploit",
+    "Odds",
+    "Problem",
+    "Solution",
+    "action_values",
+    "best_deviation",
+    "deviation_gains",
+    "evaluate",
+    "exploit",
+    "optimal_policies",
+    "outcome_probabilities",
+    "policy_evaluation",
+    "policy_iteration",
+    "shapley_iteration",
+    "solve",
+    "value_iteration",
+    "why_unsolvable",
+]
