@@ -1,12 +1,13 @@
 """Players by name: `random`, `scripted`, `optimal`, a policy file or a run folder."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from custom_policies.bots import RandomPolicy, ScriptedPolicy
 from custom_policies.policy import Policy
-from custom_policies.policy_file import load_policy
+from custom_policies.policy_file import load_policy, save_policy
 from soccer_zoo.core.errors import InputError, canonical, unknown
 from soccer_zoo.core.game import Game
 
@@ -18,6 +19,14 @@ Player = str | os.PathLike[str] | Policy
 def policy_file_name(agent: str) -> str:
     """An agent's name, made safe as one file name."""
     return "".join(c if c.isalnum() or c in "_-" else f"%{ord(c):02X}" for c in agent) + ".npz"
+
+
+def save_policies(folder: str | os.PathLike[str], policies: Mapping[Any, Policy]) -> dict[str, Path]:
+    """Write a file for each agent. The folder can then be named as a player."""
+    files = {str(agent): Path(folder) / policy_file_name(str(agent)) for agent in policies}
+    for agent, policy in policies.items():
+        save_policy(files[str(agent)], policy)
+    return files
 
 
 def make_player(player: Player, game: Game, agent: str | None = None, gamma: float | None = None) -> Policy:

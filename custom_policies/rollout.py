@@ -1,5 +1,6 @@
 """Experience from a batch of matches, and the loop that collects it for every learner."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,9 +23,11 @@ class Rollout(NamedTuple):
     terminated: np.ndarray  # (time, match): nothing follows, so nothing is bootstrapped
     truncated: np.ndarray  # (time, match): the next row is another episode
 
-    @property
-    def steps(self) -> int:
+    def env_steps(self) -> int:
         return self.terminated.size
+
+    def agent_steps(self) -> int:
+        return self.rewards.size
 
 
 class Episodes(NamedTuple):
@@ -53,6 +56,19 @@ def _close_episodes(rollout: Rollout, running: Episodes, finished: Episodes) -> 
 
 def _blank_episodes(count: int, agents: int) -> Episodes:
     return Episodes(np.zeros((count, agents)), np.zeros(count, np.int64))
+
+
+def runner_seed(seed: int | None, runner: int = 0, evaluating: bool = False, steps: int = 0) -> Seed:
+    """A stream of its own for each runner of each seed, and for a runner that restarts after `steps`."""
+    return np.random.SeedSequence(seed_sequence(seed).entropy, spawn_key=(runner, evaluating, steps))
+
+
+def rollout_length(steps_per_cycle: int, num_envs: int, usual: int, cycles_left: int | None) -> int:
+    """The usual number of env steps for each match, or fewer at the end of a run, in whole cycles."""
+    cycles = math.ceil(usual / steps_per_cycle)
+    if cycles_left is not None:
+        cycles = min(cycles, math.ceil(cycles_left / num_envs))
+    return cycles * steps_per_cycle
 
 
 class Collector:

@@ -1,0 +1,1 @@
+"""Our learners as RLlib modules, learners and algorithms. Everything that needs Ray or torch is here."""

@@ -1,0 +1,85 @@
+"""Rates that change as learning goes on."""
+
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from soccer_zoo.core.compiling import inlined
+from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.settings import AnyCase, Count, Real, Settings
+
+LINEAR, EXPONENTIAL, POWER = range(3)
+
+
+class Curve(NamedTuple):
+    """A schedule as compiled code takes it."""
+
+    shape: int
+    start: float
+    end: float
+    span: float
+    rate: float
+    by_visit: bool
+
+
+@inlined
+def rate_at(curve: Curve, count: float) -> float:
+    """The rate after `count` steps or visits."""
+    if curve.shape == LINEAR:
+        return curve.start + (curve.end - curve.start) * min(1.0, count / curve.span)
+    if curve.shape == EXPONENTIAL:
+        return max(curve.end, curve.start * curve.rate**count)
+    return max(curve.end, curve.start * (1.0 + count / curve.span) ** -curve.rate)
+
+
+class Schedule(Settings):
+    """A number, or a curve over t earlier steps (`by: step`) or visits (`by: visit`).
+
+    `{start, end, steps}` is a straight line, by default over the whole run; `{start, decay}` is
+    start · decay^t; `{start, power, steps}` is start · (1 + t / steps)^−power, with `steps` 1 by
+    default. For the last two, `end` is a floor.
+    """
+
+    start: Annotated[Real, Field(ge=0)] = 1.0
+    end: Annotated[Real, Field(ge=0)] | None = None
+    steps: Count | None = None
+    decay: Annotated[Real, Field(gt=0, le=1)] | None = None
+    power: Annotated[Real, Field(ge=0)] | None = None
+    by: Annotated[Literal["step", "visit"], AnyCase] = "step"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _number_is_constant(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | Schedule) else {"start": value}
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if self.decay is not None and (self.power is not None or self.steps is not None):
+            raise ValueError("a schedule with decay takes neither power nor steps")
+        if self.decay is None and self.power is None:
+            if self.end is None and self.steps is not None:
+                raise ValueError("a schedule with steps needs an end or a power")
+            if self.end is not None and self.steps is None and self.by == "visit":
+                raise ValueError("a straight line by visit needs steps, the number of visits that it takes")
+        return self
+
+    def curve(self, total_steps: int | None) -> Curve:
+        by_visit = self.by == "visit"
+        if self.decay is not None:
+            return Curve(EXPONENTIAL, self.start, self.end or 0.0, 1.0, self.decay, by_visit)
+        if self.power is not None:
+            return Curve(POWER, self.start, self.end or 0.0, float(self.steps or 1), self.power, by_visit)
+        if self.end is None:
+            return Curve(LINEAR, self.start, self.start, 1.0, 0.0, False)
+        if not (span := self.steps or total_steps):
+            raise InputError("a schedule from start to end needs its own steps, or the run's total_steps")
+        return Curve(LINEAR, self.start, self.end, float(span), 0.0, by_visit)
+
+
+def _at_most_one(schedule: Schedule) -> Schedule:
+    if (highest := max(schedule.start, schedule.end or 0)) > 1:
+        raise ValueError(f"should be from 0 to 1, not {highest:g}")
+    return schedule
+
+
+Fraction = Annotated[Schedule, AfterValidator(_at_most_one)]

@@ -1,0 +1,116 @@
+"""The update that every tabular learner shares: Q ← Q + α (r + γ V(s′) − Q), then its stage operator."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from custom_policies.rollout import Rollout
+from custom_policies.tabular.exploration import behaviour
+from custom_policies.tabular.tables import Constants, Stage, Tables, scheduled, stage_of
+from soccer_zoo.core.compiling import inlined, kernel
+
+NO_SEAT = -1
+
+
+@inlined
+def _next_action_value(
+    tables: Tables,
+    constants: Constants,
+    rollout: Rollout,
+    time: int,
+    match: int,
+    seat: int,
+    steps: int,
+    probabilities: np.ndarray,
+) -> float:
+    """SARSA's V(s′). Where the rollout holds no next action, the mean over those that it would take."""
+    following = rollout.next_observations[time, match, seat]
+    if time + 1 < len(rollout.actions) and not rollout.truncated[time, match]:
+        return tables.q[following, 0, rollout.actions[time + 1, match, seat], 0]
+    behaviour(tables, constants, following, steps, probabilities)
+    value = 0.0
+    for action in range(len(probabilities)):
+        value += probabilities[action] * tables.q[following, 0, action, 0]
+    return value
+
+
+@inlined
+def _target(
+    tables: Tables,
+    constants: Constants,
+    rollout: Rollout,
+    time: int,
+    match: int,
+    seat: int,
+    payoff: int,
+    payee: int,
+    steps: int,
+    probabilities: np.ndarray,
+) -> float:
+    """Up to `n_step` rewards of `payee`, then the value of what follows. Only termination stops that."""
+    last = min(time + constants.n_step, len(rollout.actions)) - 1
+    target, discount = 0.0, 1.0
+    while True:
+        target += discount * rollout.rewards[time, match, payee]
+        discount *= constants.gamma
+        if rollout.terminated[time, match]:
+            return target
+        if time == last or rollout.truncated[time, match]:
+            break
+        time += 1
+    if constants.on_policy:
+        value = _next_action_value(tables, constants, rollout, time, match, seat, steps, probabilities)
+    else:
+        value = tables.values[rollout.next_observations[time, match, seat], payoff]
+    return target + discount * value
+
+
+@cache
+def update_with(operator: Callable[[Stage], None]) -> Callable[..., float]:
+    """The compiled update for one stage operator."""
+
+    @kernel
+    def update(
+        tables: Tables,
+        constants: Constants,
+        rollout: Rollout,
+        seatings: np.ndarray,
+        steps: int,
+        probabilities: np.ndarray,
+    ) -> float:
+        """Learn from each step in order, and return the sum of |Q's change|.
+
+        Each seating is the seat that observes, the one that picks the row, and the one that picks the column.
+        """
+        change = 0.0
+        times, matches = rollout.terminated.shape
+        for time in range(times):
+            now = steps + time * matches
+            alpha = scheduled(constants.alpha, now, 0)
+            for match in range(matches):
+                for seating in range(len(seatings)):
+                    seat, row_seat, column_seat = (
+                        seatings[seating, 0],
+                        seatings[seating, 1],
+                        seatings[seating, 2],
+                    )
+                    state = rollout.observations[time, match, seat]
+                    row = rollout.actions[time, match, row_seat]
+                    column = 0 if column_seat == NO_SEAT else rollout.actions[time, match, column_seat]
+                    if constants.alpha.by_visit:
+                        alpha = scheduled(constants.alpha, now, tables.visits[state, row, column])
+                    for payoff in range(tables.q.shape[1]):
+                        payee = column_seat if payoff else row_seat
+                        target = _target(
+                            tables, constants, rollout, time, match, seat, payoff, payee, now, probabilities
+                        )
+                        step = alpha * (target - tables.q[state, payoff, row, column])
+                        tables.q[state, payoff, row, column] += step
+                        change += abs(step)
+                    tables.visits[state, row, column] += 1
+                    tables.state_visits[state] += 1
+                    operator(stage_of(tables, constants, state, now))
+        return change
+
+    return update
