@@ -30,3 +30,15 @@ def cli(capsys):
         return Finished(stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def ray_started():
+    """One quiet local Ray for all the tests of this process."""
+    import ray
+
+    import rllib_configs
+
+    rllib_configs.start_ray(num_cpus=4)
+    yield
+    ray.shutdown()
