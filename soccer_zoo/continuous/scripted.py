@@ -24,6 +24,7 @@ from soccer_zoo.continuous.pitch import (
     capped,
     dot,
     length,
+    room_at,
     scaled,
     unit,
     wall_near,
@@ -38,6 +39,7 @@ STRIKING_ANGLE, ORBIT_ANGLE = 0.7, 0.9
 SHOOTING_ROOM = 0.4 * POST
 SWERVES = (0.05, 0.45, -0.35, 0.9, -0.8)  # angles off the direct way, towards the favoured side
 MARKING_RANGE = 1.0
+WALL_LANE = 0.3
 PERSONAL_SPACE = 3 * PLAYER_RADIUS
 KEEPER_DEPTH = 0.45
 
@@ -126,13 +128,25 @@ def _effort(player: complex, ball: complex) -> float:
 
 
 @inlined
+def _beaten_at_wall(role: Role, seen: np.ndarray, me: complex, ball: complex) -> bool:
+    """An opponent has the better of a ball by the wall. Pushing back would only pin it there."""
+    beaten = False
+    if room_at(ball) < WALL_LANE and abs(ball.imag) > POST:
+        for start in range(TO_OTHERS + 2 * (role.team_size - 1), len(seen) - 2, 2):
+            opponent = me + _offset(seen, start)
+            rival_effort = _effort(-opponent.conjugate(), -ball.conjugate())
+            beaten |= rival_effort + role.foot * ball.imag / 100 < min(_effort(me, ball), 2 * TOUCH)
+    return beaten
+
+
+@inlined
 def _post(role: Role, ball: complex) -> complex:
     """Where a player stands while a team-mate goes for the ball."""
     if role.team_size == 2:
-        return -END + scaled(ball + END, 0.5)
+        return _inside(complex(0.8 * ball.real - 0.7, -0.3 * ball.imag), KEEPER_DEPTH)
     if role.keeps_goal:
         return -END + scaled(unit(ball + END), KEEPER_DEPTH)
-    spot = complex(1.3 * role.home.real + 0.75 + 0.6 * ball.real, 0.85 * role.home.imag + 0.25 * ball.imag)
+    spot = complex(1.3 * role.home.real + 1.5 + 0.55 * ball.real, 0.9 * role.home.imag + 0.2 * ball.imag)
     # Give the ball room, so as not to crowd the team-mate who is playing it.
     spot += scaled(unit(spot - ball), max(0.0, 2 * ORBIT - length(spot - ball)))
     return _inside(spot, 2 * PLAYER_RADIUS)
@@ -160,7 +174,9 @@ def _heading(role: Role, seen: np.ndarray) -> complex:
     effort, best_placed = _effort(me, soon), True
     for mate in range(role.team_size - 1):
         best_placed &= effort <= _effort(me + _offset(seen, TO_OTHERS + 2 * mate), soon)
-    if best_placed:
+    if best_placed and _beaten_at_wall(role, seen, me, ball):
+        heading = unit(ball + complex(-TOUCH, -math.copysign(MARKING_RANGE, ball.imag)) - me)
+    elif best_placed:
         meeting = _meeting_point(me, ball, velocity)
         heading = _chase(me, meeting, _aim(role, seen, meeting))
     else:

@@ -1,14 +1,21 @@
 """A resizable window that shows canvases at a steady rate."""
 
+import os
+import sys
+
 import pygame
 
 from soccer_zoo.core.viewer.canvas import NIGHT, Canvas
 
 HEADLESS_DRIVERS = ("dummy", "offscreen")
+DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 
 
 def has_display() -> bool:
     """Whether a person could see a window."""
+    # Asking SDL on a Linux server makes the Wayland library print an error.
+    if sys.platform == "linux" and not any(map(os.environ.get, DISPLAY_VARIABLES)):
+        return False
     try:
         pygame.display.init()
     except pygame.error:

@@ -1,0 +1,71 @@
+"""A person at the keyboard, as a policy."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pygame
+
+from custom_policies.policy import Policy
+from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.viewer import Painter
+
+DIRECTIONS = ("up", "left", "down", "right", "stay")
+# One entry for each person: the first sits on the left of the keyboard, as blue does on the pitch.
+STEERING_KEYS = (
+    ("W A S D", "E", (pygame.K_w, pygame.K_a, pygame.K_s, pygame.K_d, pygame.K_e)),
+    ("↑ ← ↓ →", "Enter", (pygame.K_UP, pygame.K_LEFT, pygame.K_DOWN, pygame.K_RIGHT, pygame.K_RETURN)),
+)
+ACTION_KEYS = ("1234567890", "asdfghjkl;")
+MAX_PEOPLE = len(STEERING_KEYS)
+
+
+class Person(Policy):
+    """`hands` says which sets of keys are this person's: both, for someone who plays alone."""
+
+    def __init__(self, painter: Painter, seat: int, hands: Sequence[int]) -> None:
+        agent, space = painter.game.agents[seat], painter.game.action_spaces[seat]
+        steering = painter.steering(seat)
+        self._bindings: dict[int, Any]
+        if steering is not None:
+            moves, stays, keys = zip(*(STEERING_KEYS[hand] for hand in hands), strict=True)
+            self._bindings = {
+                key: steering[direction]
+                for row in keys
+                for key, direction in zip(row, DIRECTIONS, strict=True)
+                if direction in steering
+            }
+            hints = [f"{' or '.join(moves)}: move"]
+            hints += [f"{' or '.join(stays)}: stay"] * ("stay" in steering and not painter.real_time)
+        else:
+            row = ACTION_KEYS[hands[0]]
+            if getattr(space, "n", np.inf) > len(row):
+                raise InputError(f"human has keys for {len(row)} actions, but {agent} chooses from {space}")
+            self._bindings = {ord(row[action]): action for action in range(space.n)}
+            hints = [f"{row[action].upper()}: {painter.action_name(action)}" for action in range(space.n)]
+        self.help = f"{agent}     " + "     ".join(hints)
+        self._space, self._real_time = space, painter.real_time
+        self._at_rest = (steering or {}).get("stay", 0)
+        self._held: list[int] = []
+        self._tapped: int | None = None  # kept until it is played, so that no press is too short to count
+
+    def hear(self, event: pygame.Event) -> None:
+        if event.type in (pygame.KEYDOWN, pygame.KEYUP) and event.key in self._bindings:
+            self._held = [key for key in self._held if key != event.key]
+            if event.type == pygame.KEYDOWN:
+                self._held.append(event.key)
+                self._tapped = event.key
+
+    @property
+    def ready(self) -> bool:
+        return self._real_time or self._tapped is not None
+
+    def actions(self, observations: Any, rng: np.random.Generator) -> np.ndarray:
+        keys = self._held.copy() if self._real_time else []
+        if self._tapped is not None and self._tapped not in keys:
+            keys.append(self._tapped)
+        self._tapped = None
+        chosen = [self._at_rest, *(self._bindings[key] for key in keys)]
+        space = self._space
+        action = np.clip(sum(chosen), space.low, space.high) if space.shape else chosen[-1]
+        return np.full((len(observations), *space.shape), action, space.dtype)

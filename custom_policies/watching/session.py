@@ -1,0 +1,79 @@
+"""`watch`: players by name go in; a window or a recording comes out."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+# First, because it silences the greeting that pygame prints when imported.
+from soccer_zoo.core.viewer import painter_for  # isort: skip
+
+from custom_policies.lineup import Lineup
+from custom_policies.players import Player
+from custom_policies.watching.filming import film
+from custom_policies.watching.keyboard import Person
+from custom_policies.watching.live import LiveView
+from custom_policies.watching.seating import by_seat, is_human, name_of, policies_for, team_names
+from custom_policies.watching.series import Result, Series
+from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.game import Game
+from soccer_zoo.core.settings import Count, Settings
+from soccer_zoo.core.viewer.recording import recording
+from soccer_zoo.core.viewer.window import has_display
+
+
+class Watched(NamedTuple):
+    players: dict[str, str]  # by agent
+    score: Mapping[str, int]  # matches won, by team
+    matches: list[Result]  # those that were played to their end
+    recording: Path | None
+
+
+class _Length(Settings):
+    episodes: Count | None
+
+
+def watch(
+    game: Game,
+    players: Sequence[Player],
+    record: str | os.PathLike[str] | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    gamma: float | None = None,
+    overlay: bool = False,
+) -> Watched:
+    """Show matches in a window until it is closed, or record one; `episodes` sets how many.
+
+    A recording opens a window only for `human`. With no display, a GIF is written in the current folder.
+    """
+    episodes = _Length.parse({"episodes": episodes}, "watch").episodes
+    painter = painter_for(game)
+    seated = by_seat(game, players)
+    played = any(map(is_human, seated))
+    live = (record is None or played) and has_display()
+    if played and not live:
+        raise InputError("human needs a window, and there is no display")
+    path = Path(record).expanduser() if record is not None else None if live else _unused_gif(game)
+
+    with nullcontext() if path is None else recording(path, painter.size) as recorder:
+        policies = policies_for(painter, seated, gamma)
+        length = episodes or (None if path is None else 1)
+        series = Series(painter, Lineup(game, policies), team_names(game, seated), length, seed)
+        if recorder is None or live:
+            people = [policy for policy in policies if isinstance(policy, Person)]
+            LiveView(series, people, overlay, recorder).run()
+        else:
+            while True:
+                film(recorder, painter, series.with_overlay() if overlay else series.scene)
+                if series.finished:
+                    break
+                series.advance()
+    names = dict(zip(game.agents, map(name_of, seated), strict=True))
+    return Watched(names, series.scene.score, series.results, path)
+
+
+def _unused_gif(game: Game) -> Path:
+    names = (Path(f"{game.name}{f'-{number}' if number > 1 else ''}.gif").absolute() for number in count(1))
+    return next(path for path in names if not os.path.lexists(path))
