@@ -1,0 +1,147 @@
+"""A number of whole matches between one line-up of players."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from custom_policies.arena.estimates import Estimate, Record
+from custom_policies.as_game import as_game
+from custom_policies.lineup import Lineup
+from custom_policies.players import Player, make_players
+from soccer_zoo.core.batch import Batch
+from soccer_zoo.core.chance import Seed, seed_sequence
+from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.game import Game
+from soccer_zoo.core.settings import Probability, Settings, Whole
+from soccer_zoo.core.stepping import empty_actions
+
+MOST_AT_ONCE = 8192
+MOST_OBSERVED_BYTES = 2**25
+MOST_RETURNS = 10**8  # matches times agents
+# Returns closer than this are equal: the same rewards in another order may round differently.
+SAME_RETURN = 1e-9
+
+
+class Request(Settings):
+    matches: Annotated[Whole, Field(ge=1)]
+    gamma: Probability
+
+    @classmethod
+    def of(cls, game: Game, matches: Any, gamma: Any) -> "Request":
+        gamma = game.default_gamma if gamma is None else gamma
+        request = cls.parse({"matches": matches, "gamma": gamma}, game.name)
+        if request.matches > (most := MOST_RETURNS // len(game.agents)):
+            raise InputError(f"matches={request.matches:,} is more than the limit of {most:,}")
+        return request
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """One row for each match. `wins`, `draws` and `losses` are those of the first agent's team."""
+
+    game: Game
+    gamma: float
+    returns: np.ndarray = field(repr=False)  # (matches, agents), undiscounted
+    discounted_returns: np.ndarray = field(repr=False)
+    lengths: np.ndarray = field(repr=False)  # in env steps
+    terminated: np.ndarray = field(repr=False)  # False where time ran out
+
+    @cached_property
+    def record(self) -> Record:
+        """The side with the higher return per agent wins. A team with no opponent draws."""
+        ours = np.array(self.game.teams) == self.game.teams[0]
+        if ours.all():
+            return Record(0, len(self.returns), 0)
+        leads = self.returns[:, ours].mean(axis=1) - self.returns[:, ~ours].mean(axis=1)
+        if "reward" in self.game.free_arguments:
+            # Such a game's rewards may be shaped, and shaping must not decide a goalless match.
+            leads *= self.terminated
+        wins, losses = int((leads > SAME_RETURN).sum()), int((leads < -SAME_RETURN).sum())
+        return Record(wins, len(leads) - wins - losses, losses)
+
+    @property
+    def wins(self) -> int:
+        return self.record.wins
+
+    @property
+    def draws(self) -> int:
+        return self.record.draws
+
+    @property
+    def losses(self) -> int:
+        return self.record.losses
+
+    def mean_returns(self, discounted: bool = False) -> dict[str, Estimate]:
+        """By agent."""
+        returns = self.discounted_returns if discounted else self.returns
+        return dict(zip(self.game.agents, map(Estimate.of_mean, returns.T), strict=True))
+
+    def team_return(self, discounted: bool = False) -> Estimate:
+        """The mean of the sum over all agents, which is a cooperative game's objective."""
+        return Estimate.of_mean((self.discounted_returns if discounted else self.returns).sum(axis=1))
+
+
+def _play_batch(lineup: Lineup, played: Matches, part: slice, seed: np.random.SeedSequence) -> None:
+    """Each env counts for its first match only. Counting the first to finish would favour short ones."""
+    game = lineup.game
+    returns, discounted = played.returns[part], played.discounted_returns[part]
+    batch, rng = Batch(game, len(returns)), np.random.default_rng(child_seed(seed, 0))
+    step, actions = batch.empty_step(), empty_actions(game, len(returns))
+    step.observations[:] = batch.reset(child_seed(seed, 1))
+    going = np.ones(len(returns), np.bool_)
+    live, clock = np.arange(len(returns)), 0
+    while len(live):
+        actions[live] = lineup.actions(batch.states.take(live, 0), rng, step.observations.take(live, 0))
+        batch.step_into(actions, step)
+        rewards = step.rewards * going[:, None]
+        returns += rewards
+        discounted += rewards * played.gamma ** (clock // game.steps_per_cycle)
+        clock += 1
+        ended = np.flatnonzero((step.terminated | step.truncated) & going)
+        if len(ended):
+            played.lengths[part][ended], played.terminated[part][ended] = clock, step.terminated[ended]
+            going[ended] = False
+            live = np.flatnonzero(going)
+
+
+def child_seed(seed: Seed, *key: int) -> np.random.SeedSequence:
+    """Unlike `spawn`, this leaves `seed` as it was, so that it gives the same matches again."""
+    parent = seed_sequence(seed)
+    return np.random.SeedSequence(parent.entropy, spawn_key=(*parent.spawn_key, *key))
+
+
+def _batch_size(lineup: Lineup) -> int:
+    """As many matches as memory allows, in the game's view and in those that the players read."""
+    sample = Batch(lineup.game, 1)
+    observed = sample.reset(0).nbytes + sum(seen.nbytes for seen in lineup.observations(sample.states))
+    return max(1, min(MOST_AT_ONCE, MOST_OBSERVED_BYTES // observed))
+
+
+def play_lineup(lineup: Lineup, count: int, gamma: float, seed: Seed) -> Matches:
+    game = lineup.game
+    returns, discounted = np.zeros((2, count, len(game.agents)))
+    played = Matches(game, gamma, returns, discounted, np.zeros(count, np.int64), np.zeros(count, np.bool_))
+    size = _batch_size(lineup)
+    for start in range(0, count, size):
+        _play_batch(lineup, played, slice(start, start + size), child_seed(seed, start))
+    return played
+
+
+def play_matches(
+    game: Any, policies: Sequence[Player], matches: int = 1000, seed: Seed = 0, gamma: float | None = None
+) -> Matches:
+    """Play each match to its end, with one policy (or player's name) for each seat."""
+    game = as_game(game)
+    request = Request.of(game, matches, gamma)
+    if isinstance(policies, str) or not isinstance(policies, Sequence) or len(policies) != len(game.agents):
+        raise InputError(f"expected a list of {len(game.agents)} policies, one for each agent of {game.name}")
+    seated: dict[int, Any] = {}
+    for player in dict.fromkeys(policies):
+        seats = [seat for seat, given in enumerate(policies) if given == player]
+        seated |= zip(seats, make_players(player, game, seats, gamma), strict=True)
+    lineup = Lineup(game, [seated[seat] for seat in range(len(policies))])
+    return play_lineup(lineup, request.matches, request.gamma, seed)

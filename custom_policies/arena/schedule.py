@@ -1,0 +1,83 @@
+"""Who plays whom in a tournament."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from custom_policies.arena.estimates import Estimate
+from custom_policies.arena.matches import Request, child_seed, play_lineup
+from custom_policies.arena.results import Pair, RoundRobin, TeamScore, TeamTrials
+from custom_policies.as_game import as_game
+from custom_policies.lineup import Lineup
+from custom_policies.players import Player, make_players
+from custom_policies.policy import Policy
+from soccer_zoo.core.chance import Seed
+from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.game import Game
+
+
+class Entrant(NamedTuple):
+    name: str
+    place: int
+    policies: list[Policy]  # for every seat
+
+
+def _named(players: Sequence[Player] | Mapping[str, Player]) -> list[tuple[str, Player]]:
+    if isinstance(players, Mapping):
+        return [(str(name), player) for name, player in players.items()]
+    if isinstance(players, str) or not isinstance(players, Sequence):
+        raise InputError(f"players should be a list, or a dict by name, not {players!r}")
+    return [(type(each).__name__ if isinstance(each, Policy) else os.fspath(each), each) for each in players]
+
+
+def _play_pair(game: Game, first: Entrant, second: Entrant, request: Request, seed: Seed) -> Pair:
+    """`first` takes each team for half of the matches; the first team for the odd one."""
+    by_team, first_returns, second_returns = {}, [], []
+    for leg, team in enumerate(dict.fromkeys(game.teams)):
+        ours = np.array(game.teams) == team
+        lineup = Lineup(game, [(first if own else second).policies[seat] for seat, own in enumerate(ours)])
+        count = (request.matches + 1 - leg) // 2
+        played = play_lineup(lineup, count, request.gamma, child_seed(seed, first.place, second.place, leg))
+        by_team[team] = played.record.opposite if leg else played.record
+        first_returns.append(played.returns[:, ours].mean(axis=1))
+        second_returns.append(played.returns[:, ~ours].mean(axis=1))
+    means = (Estimate.of_mean(np.concatenate(returns)) for returns in (first_returns, second_returns))
+    return Pair(first.name, second.name, (first.place, second.place), by_team, *means)
+
+
+def _play_alone(game: Game, entrant: Entrant, request: Request, seed: Seed) -> TeamScore:
+    played = play_lineup(Lineup(game, entrant.policies), request.matches, request.gamma, seed)
+    return TeamScore(entrant.name, played.team_return(), played.team_return(discounted=True))
+
+
+def tournament(
+    game: Any,
+    players: Sequence[Player] | Mapping[str, Player],
+    matches: int = 1000,
+    seed: Seed = 0,
+    gamma: float | None = None,
+    track: Callable[[Sequence[Any]], Any] = iter,
+) -> RoundRobin | TeamTrials:
+    """Each pair meets `matches` times, half in each colour; in a cooperative game, each plays alone.
+
+    `optimal` is solved at `gamma`. `track` wraps the list of fixtures, as `tqdm` does, to show progress.
+    """
+    game, named = as_game(game), _named(players)
+    request, teams = Request.of(game, matches, gamma), len(set(game.teams))
+    if teams > 2:
+        raise InputError(f"a tournament is for games of one or two teams, and {game.name} has {teams}")
+    if len(named) < teams:
+        raise InputError(f"a tournament of {game.name} needs {teams} or more players, not {len(named)}")
+    entrants = [
+        Entrant(name, place, make_players(player, game, range(len(game.agents)), gamma))
+        for place, (name, player) in enumerate(named)
+    ]
+    if teams == 1:
+        scores = [_play_alone(game, entrant, request, seed) for entrant in track(entrants)]
+        return TeamTrials(game, request.matches, request.gamma, scores)
+    fixtures = list(combinations(entrants, 2))
+    pairs = [_play_pair(game, first, second, request, seed) for first, second in track(fixtures)]
+    return RoundRobin(game, request.matches, [name for name, _ in named], pairs)
