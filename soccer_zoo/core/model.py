@@ -74,8 +74,9 @@ def why_no_model(game: Game) -> str | None:
     joint = math.prod(counts)
     if states * joint > MAX_ROWS:
         return (
-            f"{game.name} has {_spelled(states)} states, and with {_spelled(joint)} joint actions the limit "
-            f"is {MAX_ROWS // joint:,} states ({MAX_ROWS:,} pairs of state and joint action)"
+            f"{game.name} has {_spelled(states)} states and {_spelled(joint)} joint actions, "
+            f"too many to solve: the limit is {MAX_ROWS:,} for their product"
+            + (f", or {MAX_ROWS // joint:,} states" if joint <= MAX_ROWS else "")
         )
     return None
 

@@ -1,0 +1,101 @@
+"""`soccer-zoo solve`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rllib_configs.cli.common import AsJson, Env, EnvSettings, Gamma, console, game_from, print_json
+
+if TYPE_CHECKING:
+    from soccer_zoo.core.game import Game
+
+Out = Annotated[
+    Path | None,
+    typer.Option(help="Save the optimal play: one seat's as FILE.npz, or every seat's in a folder."),
+]
+Seat = Annotated[
+    str | None, typer.Option(metavar="AGENT", help="Whose policy FILE.npz holds; by default the first's.")
+]
+ModelFile = Annotated[
+    Path | None, typer.Option("--model", help="Save the exact model's sparse arrays as an .npz file.")
+]
+
+
+def command(
+    env: Env,
+    gamma: Gamma = None,
+    out: Out = None,
+    seat: Seat = None,
+    model_file: ModelFile = None,
+    settings: EnvSettings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Solve a game exactly: its minimax value, or a team's optimum."""
+    from custom_policies.planning import Solution
+    from soccer_zoo.core.errors import InputError
+    from soccer_zoo.core.model import model_of, why_no_model
+
+    game = game_from(env, settings)
+    saved_seat = 0 if seat is None else game.seat(seat)
+    if model_file and (reason := why_no_model(game)):
+        raise InputError(f"--model: {reason}")
+    solution, seconds = _timed_solution(game, gamma)
+    result = {
+        "env": game.id,
+        "gamma": solution.gamma,
+        "states": int(solution.states),
+        "kickoff_values": [float(value) for value in solution.kickoff_values],
+        **seconds,
+    }
+    if isinstance(solution, Solution):
+        result |= {"value": solution.value, "error_bound": solution.error_bound}
+    if out:
+        _save(out, game, solution.policies, saved_seat)
+        result["out"] = str(out)
+    if model_file:
+        model_of(game).save(model_file)
+        result["model"] = str(model_file)
+    if as_json:
+        print_json(result)
+    else:
+        console().print(_described(game, result))
+
+
+def _timed_solution(game: "Game", gamma: float | None) -> tuple[Any, dict[str, float]]:
+    """Compiling or loading kernels is paid once in a process, so it is timed apart."""
+    from numba.core.event import install_timer
+
+    from custom_policies.planning import solve
+
+    loading: list[float] = []
+    start = time.perf_counter()
+    with install_timer("numba:compiler_lock", loading.append):
+        solution = solve(game, gamma)
+    elapsed = time.perf_counter() - start
+    return solution, {"solve_seconds": elapsed - sum(loading), "kernel_seconds": float(sum(loading))}
+
+
+def _save(out: Path, game: "Game", policies: list[Any], seat: int) -> None:
+    from custom_policies.players import save_policies
+    from custom_policies.policy_file import save_policy
+
+    if out.suffix.lower() == ".npz":
+        save_policy(out, policies[seat])
+    else:
+        save_policies(out, dict(zip(game.agents, policies, strict=True)))
+
+
+def _described(game: "Game", result: dict[str, Any]) -> str:
+    values = [f"{value:z.8f}" for value in result["kickoff_values"]]
+    if hasattr(game, "goal_columns") and len(values) == 2:
+        values = [f"{values[0]} with the ball", f"{values[1]} without"]
+    lines = [
+        f"{game.name}: {result['states']:,} states, solved at γ = {result['gamma']:g} "
+        f"in {result['solve_seconds']:.3f} s",
+        f"value at kick-off for {game.agents[0] if game.zero_sum else 'the team'}: {', '.join(values)}",
+    ]
+    if "error_bound" in result:
+        lines.append(f"error at most {result['error_bound']:.1e}")
+    return "\n".join(lines + [f"saved {result[key]}" for key in ("out", "model") if key in result])
