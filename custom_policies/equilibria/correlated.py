@@ -18,7 +18,7 @@ from custom_policies.equilibria.last_resort import correlated_by_highs
 from custom_policies.equilibria.tableau import (
     CONSTANT,
     COST,
-    TOLERANCES,
+    Tolerance,
     Workspace,
     correlated_shape,
     dual_simplex,
@@ -34,6 +34,8 @@ UTILITARIAN, EGALITARIAN, REPUBLICAN, LIBERTARIAN = range(4)
 # The tableau's rows after the cost; its columns are the constants, the cells, and the first player's lead.
 TOTAL, LEAD, INCENTIVES = 1, 2, 3
 COST_NUDGE = 1e-9
+# The first is the one that fails least often on the near-ties of real training.
+TOLERANCES = (Tolerance(1e-8, 1e-7), Tolerance(1e-9, 1e-9), Tolerance(2e-8, 1e-6), Tolerance(1e-12, 1e-14))
 
 
 class Aim(NamedTuple):
@@ -90,7 +92,7 @@ def _add_incentives(
 
 @kernel
 def _by_simplex(
-    first: np.ndarray, second: np.ndarray, aim: Aim, tolerance: float, joint: np.ndarray, work: Workspace
+    first: np.ndarray, second: np.ndarray, aim: Aim, tolerance: Tolerance, joint: np.ndarray, work: Workspace
 ) -> bool:
     """Start with all weight on the best cell, and give up as little as the incentives demand."""
     rows, columns = first.shape

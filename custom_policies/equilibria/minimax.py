@@ -17,13 +17,15 @@ from custom_policies.equilibria.last_resort import minimax_by_highs
 from custom_policies.equilibria.tableau import (
     CONSTANT,
     COST,
-    TOLERANCES,
+    Tolerance,
     Workspace,
     dual_simplex,
     read_variables,
     start_labels,
 )
 from soccer_zoo.core.compiling import inlined, kernel
+
+TOLERANCES = (Tolerance(1e-12, 1e-14), Tolerance(1e-9, 1e-9), Tolerance(1e-8, 3e-8))
 
 
 @inlined

@@ -100,19 +100,21 @@ def _bring_in(tableau: np.ndarray, labels: np.ndarray, label: int) -> int:
 
 
 @inlined
-def _read(tableau: np.ndarray, labels: np.ndarray, first_label: int, strategy: np.ndarray) -> None:
+def _read(
+    tableau: np.ndarray, labels: np.ndarray, first_label: int, source: int, strategy: np.ndarray
+) -> None:
     fill(strategy, 0.0)
     for row in range(len(tableau)):
         if 0 <= labels[row] - first_label < len(strategy):
-            strategy[labels[row] - first_label] = tableau[row, CONSTANT]
+            strategy[labels[row] - first_label] = tableau[row, source]
     normalise(strategy)
 
 
 @kernel
 def _lemke_howson(
     first: np.ndarray, second: np.ndarray, dropped: int, row: np.ndarray, column: np.ndarray, work: Workspace
-) -> None:
-    """Lemke and Howson (1964), from one starting label. Labels number the rows, then the columns."""
+) -> bool:
+    """Lemke and Howson (1964), from one label (the rows, then the columns). False if the check fails."""
     rows, columns = first.shape
     count, size = rows + columns, rows * (columns + 2)
     of_row = work.numbers[size : size + columns * (rows + 2)].reshape(columns, rows + 2)
@@ -128,8 +130,13 @@ def _lemke_howson(
         if label in (dropped, NONE):
             break
         rows_turn = not rows_turn
-    _read(of_row, row_labels, 0, row)
-    _read(of_column, column_labels, rows, column)
+    # Among near-ties the exact constants may not fit the path, but the nudged ones always do.
+    for source in CONSTANT, NUDGED:
+        _read(of_row, row_labels, 0, source, row)
+        _read(of_column, column_labels, rows, source, column)
+        if nash_gap(first, second, row, column) <= MAX_GAP:
+            return True
+    return False
 
 
 @kernel
@@ -142,7 +149,6 @@ def nash(first: np.ndarray, second: np.ndarray, row: np.ndarray, column: np.ndar
     if _best_pure(first, second, row, column, work.spare):
         return
     for dropped in range(len(row) + len(column)):
-        _lemke_howson(first, second, dropped, row, column, work)
-        if nash_gap(first, second, row, column) <= MAX_GAP:
+        if _lemke_howson(first, second, dropped, row, column, work):
             return
     nash_by_highs(first, second, row, column)

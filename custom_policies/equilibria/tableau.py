@@ -13,11 +13,15 @@ COST = CONSTANT = 0  # a row, and a column
 NONE = -1
 # A dense tableau larger than this is slower than HiGHS.
 MAX_CORRELATED_ENTRIES = 2**20
-# How far below 0 a variable may end. The second try steps over the near-ties that upset the first.
-TOLERANCES = (1e-12, 1e-8)
-COST_NOISE = 1e-14
 PIVOTS_PER_LINE = 10
 GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+class Tolerance(NamedTuple):
+    """Near-ties of about its own size can upset a tolerance, so the solvers have several to try."""
+
+    value: float  # how far below 0 a variable may end, and the smallest pivot
+    cost: float  # how much of the objective a larger, safer pivot may cost
 
 
 class Workspace(NamedTuple):
@@ -71,13 +75,13 @@ def pivot(tableau: np.ndarray, row: int, column: int) -> None:
 
 
 @inlined
-def _entering(tableau: np.ndarray, row: int, tolerance: float) -> int:
+def _entering(tableau: np.ndarray, row: int, tolerance: Tolerance) -> int:
     """Harris's ratio test: the largest pivot among those that keep the costs at 0 or more."""
     longest = np.inf
     for column in range(1, tableau.shape[1]):
-        if tableau[row, column] > tolerance:
-            longest = min(longest, (max(tableau[COST, column], 0.0) + COST_NOISE) / tableau[row, column])
-    chosen, largest = NONE, tolerance
+        if tableau[row, column] > tolerance.value:
+            longest = min(longest, (max(tableau[COST, column], 0.0) + tolerance.cost) / tableau[row, column])
+    chosen, largest = NONE, tolerance.value
     for column in range(1, tableau.shape[1]):
         if tableau[row, column] > largest and tableau[COST, column] <= longest * tableau[row, column]:
             chosen, largest = column, tableau[row, column]
@@ -110,10 +114,10 @@ def read_variables(tableau: np.ndarray, labels: np.ndarray, first_label: int, va
 
 
 @kernel
-def dual_simplex(tableau: np.ndarray, labels: np.ndarray, tolerance: float) -> bool:
+def dual_simplex(tableau: np.ndarray, labels: np.ndarray, tolerance: Tolerance) -> bool:
     """Minimise the cost row, whose entries start at 0 or more. False if it got stuck."""
     for _ in range(PIVOTS_PER_LINE * (tableau.shape[0] + tableau.shape[1])):
-        row, lowest = NONE, -tolerance
+        row, lowest = NONE, -tolerance.value
         for candidate in range(1, len(tableau)):
             if tableau[candidate, CONSTANT] < lowest:
                 row, lowest = candidate, tableau[candidate, CONSTANT]
@@ -122,5 +126,6 @@ def dual_simplex(tableau: np.ndarray, labels: np.ndarray, tolerance: float) -> b
         column = _entering(tableau, row, tolerance)
         if column == NONE:
             return False
+        tableau[COST, column] = max(tableau[COST, column], 0.0)
         exchange(tableau, labels, row, column)
     return False
