@@ -56,6 +56,10 @@ class Person(Policy):
                 self._held.append(event.key)
                 self._tapped = event.key
 
+    def forget(self) -> None:
+        """Drop a press that has not been played."""
+        self._tapped = None
+
     @property
     def ready(self) -> bool:
         return self._real_time or self._tapped is not None
@@ -64,7 +68,7 @@ class Person(Policy):
         keys = self._held.copy() if self._real_time else []
         if self._tapped is not None and self._tapped not in keys:
             keys.append(self._tapped)
-        self._tapped = None
+        self.forget()
         chosen = [self._at_rest, *(self._bindings[key] for key in keys)]
         space = self._space
         action = np.clip(sum(chosen), space.low, space.high) if space.shape else chosen[-1]

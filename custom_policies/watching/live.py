@@ -55,8 +55,14 @@ class LiveView:
             if series.finished:
                 self.open = False
             else:
-                series.advance()
-                self._film()
+                self._advance()
+
+    def _advance(self) -> None:
+        if self._series.scene.ended:
+            for person in self._people:
+                person.forget()
+        self._series.advance()
+        self._film()
 
     def _waiting(self) -> bool:
         return not self._series.scene.ended and not all(person.ready for person in self._people)

@@ -28,7 +28,8 @@ def by_seat(game: Game, players: Sequence[Player]) -> list[Player]:
         choices = " or ".join(f"{count} ({meaning})" for count, meaning in sorted(counts.items()))
         raise InputError(f"got {len(players)} players, but {game.name} takes {choices}")
     seated = [players[teams.index(team) % len(players)] for team in game.teams]
-    captains = {game.teams.index(team) for team in teams}
+    # The last player of a team, since the first is its goalkeeper.
+    captains = {team: seat for seat, team in enumerate(game.teams)}.values()
     return ["scripted" if is_human(who) and seat not in captains else who for seat, who in enumerate(seated)]
 
 

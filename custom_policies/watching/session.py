@@ -26,6 +26,7 @@ from soccer_zoo.core.viewer.window import has_display
 
 class Watched(NamedTuple):
     players: dict[str, str]  # by agent
+    names: Mapping[str, str]  # the same, by team
     score: Mapping[str, int]  # matches won, by team
     matches: list[Result]  # those that were played to their end
     recording: Path | None
@@ -70,8 +71,8 @@ def watch(
                 if series.finished:
                     break
                 series.advance()
-    names = dict(zip(game.agents, map(name_of, seated), strict=True))
-    return Watched(names, series.scene.score, series.results, path)
+    by_agent = dict(zip(game.agents, map(name_of, seated), strict=True))
+    return Watched(by_agent, series.scene.names, series.scene.score, series.results, path)
 
 
 def _unused_gif(game: Game) -> Path:

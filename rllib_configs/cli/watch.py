@@ -58,7 +58,7 @@ def command(
         for team, earned in zip(game.teams, match.returns.values(), strict=True):
             totals[team] += earned
         if match.winner:
-            outcome = f"{match.winner} ({watched.players[game.agents[game.teams.index(match.winner)]]}) won"
+            outcome = f"{match.winner} ({watched.names[match.winner]}) won"
         else:
             outcome = "drawn" if game.zero_sum else ", ".join(f"{t} earned {x:g}" for t, x in totals.items())
         out.print(f"match {number}: {outcome} after {match.steps} steps")

@@ -43,7 +43,8 @@ class ContinuousPainter(StadiumPainter):
                 corner, cut = (line + 2 * side, y - 2 * inwards), CORNER_CUT * SCALE + 2
                 ends = (corner[0] - side * cut, corner[1]), (corner[0], corner[1] + inwards * cut)
                 canvas.polygon([corner, *ends], NIGHT)
-                canvas.line(*ends, CHALK, 3)
+                start, end = np.add(ends, (-side, inwards))
+                canvas.line(start, end, CHALK, 3)
 
     def _centres(self, scene: Scene) -> np.ndarray:
         return scene.blend().reshape(-1, 2) * SCALE + self.field.center

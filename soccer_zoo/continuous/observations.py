@@ -18,6 +18,7 @@ from soccer_zoo.continuous.pitch import (
     SIDE,
     WIDTH,
     Teams,
+    capped,
     facing,
     forward,
     length,
@@ -64,7 +65,7 @@ def observe_positions(teams: Teams, state: np.ndarray, observations: np.ndarray)
 def observe_full(teams: Teams, state: np.ndarray, observations: np.ndarray) -> None:
     observe_positions(teams, state, observations)
     for observer in range(teams.players):
-        velocity = facing(vector(state, BALL_VELOCITY), forward(teams, observer))
+        velocity = facing(capped(vector(state, BALL_VELOCITY), BALL_SPEED), forward(teams, observer))
         observations[observer, -2] = velocity.real / BALL_SPEED
         observations[observer, -1] = velocity.imag / BALL_SPEED
 

@@ -17,6 +17,7 @@ NIGHT, PANEL, MUTED = (17, 26, 36), (35, 49, 64), (150, 166, 182)
 WHITE, GOLD = (246, 248, 250), (255, 212, 59)
 BLUE, RED = (37, 117, 240), (232, 62, 62)
 TEAM_COLOURS = (BLUE, RED)
+BGRX_MASKS = (0xFF0000, 0xFF00, 0xFF, 0)  # SDL's fastest layout
 
 # matplotlib ships a font with arrows and Greek letters; finding it does not import matplotlib.
 _MATPLOTLIB = importlib.util.find_spec("matplotlib")
@@ -41,7 +42,7 @@ class Canvas:
     """Positions are (x, y) pixels from the top left. `surface` is there for anything else."""
 
     def __init__(self, size: tuple[int, int]) -> None:
-        self.surface = pygame.Surface(size, depth=32)
+        self.surface = pygame.Surface(size, 0, 32, BGRX_MASKS)
         self.surface.fill(NIGHT)
         self.width, self.height = size
 
@@ -50,8 +51,13 @@ class Canvas:
 
     def pixels(self) -> np.ndarray:
         """A new (height, width, 3) RGB array."""
-        data = bytearray(pygame.image.tobytes(self.surface, "RGB"))
-        return np.frombuffer(data, np.uint8).reshape(self.height, self.width, 3)
+        pixels = np.empty((self.height, self.width, 3), np.uint8)
+        pygame.image.frombuffer(pixels.data, self.surface.size, "RGB").blit(self.surface)
+        return pixels
+
+    def bgrx(self) -> bytes:
+        """The pixels as they are stored: blue, green, red and an unused byte."""
+        return self.surface.get_buffer().raw
 
     def text(
         self,

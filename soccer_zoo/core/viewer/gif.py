@@ -13,17 +13,17 @@ UNCHANGED = 0  # the transparent palette entry
 KEEP_PICTURE = 1  # the disposal method that draws the next frame over this one
 LONGEST_DELAY = 0xFFFF
 # A small change is a few flat colours and their soft edges; a larger palette would outweigh it.
-FEW_PIXELS, FEW_COLOURS, MANY_COLOURS = 20_000, 31, 255
+FEW_PIXELS, FEW_COLOURS, MANY_COLOURS = 20_000, 63, 255
 LOOP_FOR_EVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00"
 
 
 def _reduced(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An RGB palette for RGBX words, and each word's entry.
+    """An RGB palette for BGRX words, and each word's entry.
 
     Entries are colours of the picture, never averages, so that grass redrawn behind a player leaves no trail.
     """
     words, counts = np.unique(pixels, return_counts=True)
-    colours = words.view(np.uint8).reshape(-1, 4)[:, :3]
+    colours = words.view(np.uint8).reshape(-1, 4)[:, 2::-1]
     points = colours.T.astype(np.float32, order="C")
     errors, entries = np.full(len(words), np.inf, np.float32), np.zeros(len(words), np.uint8)
     chosen = [int(np.argmax(counts))]
@@ -46,8 +46,8 @@ class GifWriter:
         self._delay = 0
         file.write(b"GIF89a" + struct.pack("<HH3x", *size) + LOOP_FOR_EVER)
 
-    def add(self, rgbx: bytes, hundredths: int) -> None:
-        picture = np.frombuffer(rgbx, np.uint32).reshape(self._shape)
+    def add(self, bgrx: bytes, hundredths: int) -> None:
+        picture = np.frombuffer(bgrx, np.uint32).reshape(self._shape)
         changed = np.ones(self._shape, bool) if self._shown is None else picture != self._shown
         self._shown = picture
         rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
@@ -72,6 +72,7 @@ class GifWriter:
                 include_color_table=True,
             )
             self._file.writelines(chunks)
+            chunks.clear()  # Pillow keeps them in a reference cycle
         self._delay = 0
 
     def close(self) -> None:

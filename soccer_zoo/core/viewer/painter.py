@@ -82,6 +82,7 @@ class Painter:
             actions=actions,
             rewards=rewards,
             ended=ended,
+            overlay=None,
         )
         if ended and (team := self.winner(scene)):
             return scene._replace(winner=team, score={**scene.score, team: scene.score[team] + 1})

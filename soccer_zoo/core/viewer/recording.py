@@ -6,7 +6,6 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import imageio_ffmpeg
-import pygame
 
 from soccer_zoo.core.errors import InputError
 from soccer_zoo.core.files import atomic_path, atomic_write
@@ -18,14 +17,10 @@ FRAME_RATE = 20  # a GIF counts hundredths of a second, so this divides 100
 Recorder = Callable[[Canvas, int], None]
 
 
-def _rgbx(canvas: Canvas) -> bytes:
-    return pygame.image.tobytes(canvas.surface, "RGBX")
-
-
 @contextmanager
 def _gif(path: Path, size: tuple[int, int]) -> Iterator[Recorder]:
     with atomic_write(path) as file, closing(GifWriter(file, size)) as writer:
-        yield lambda canvas, frames: writer.add(_rgbx(canvas), frames * 100 // FRAME_RATE)
+        yield lambda canvas, frames: writer.add(canvas.bgrx(), frames * 100 // FRAME_RATE)
 
 
 @contextmanager
@@ -36,7 +31,7 @@ def _mp4(path: Path, size: tuple[int, int]) -> Iterator[Recorder]:
         encoder = imageio_ffmpeg.write_frames(
             scratch,
             size,
-            pix_fmt_in="rgb0",
+            pix_fmt_in="bgr0",
             fps=FRAME_RATE,
             quality=None,
             macro_block_size=1,
@@ -45,7 +40,7 @@ def _mp4(path: Path, size: tuple[int, int]) -> Iterator[Recorder]:
         )
 
         def add(canvas: Canvas, frames: int) -> None:
-            pixels = _rgbx(canvas)
+            pixels = canvas.bgrx()
             for _ in range(frames):
                 encoder.send(pixels)
 

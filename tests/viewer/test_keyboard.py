@@ -1,0 +1,152 @@
+"""Keys go through pygame's real event queue."""
+
+import numpy as np
+import pygame
+import pytest
+from PIL import Image
+
+import soccer_zoo
+from custom_policies.lineup import Lineup
+from custom_policies.watching import session
+from custom_policies.watching.keyboard import Person
+from custom_policies.watching.live import LiveView
+from custom_policies.watching.seating import by_seat, policies_for, team_names
+from custom_policies.watching.series import Series
+from soccer_zoo.core.viewer import painter_for
+
+
+@pytest.fixture(autouse=True)
+def empty_queue():
+    pygame.display.init()
+    pygame.event.clear()
+
+
+def live(name, *players, **arguments):
+    game = soccer_zoo.make_game(name, **arguments)
+    painter, seated = painter_for(game), by_seat(game, players)
+    policies = policies_for(painter, seated, None)
+    series = Series(painter, Lineup(game, policies), team_names(game, seated), None, seed=0)
+    view = LiveView(series, [policy for policy in policies if isinstance(policy, Person)], overlay=False)
+    return view, series
+
+
+def post(kind, *keys):
+    for key in keys:
+        pygame.event.post(pygame.Event(kind, key=key))
+
+
+def tap(*keys):
+    post(pygame.KEYDOWN, *keys)
+    post(pygame.KEYUP, *keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "move"),
+    [
+        ((pygame.K_w, pygame.K_UP), (-1, 0)),
+        ((pygame.K_s, pygame.K_DOWN), (1, 0)),
+        ((pygame.K_a, pygame.K_LEFT), (0, -1)),
+        ((pygame.K_d, pygame.K_RIGHT), (0, 1)),
+        ((pygame.K_e, pygame.K_RETURN), (0, 0)),
+    ],
+)
+def test_two_people_move_in_screen_directions_once_both_have_chosen(keys, move):
+    view, series = live("littman_soccer", "human")
+    start = series.scene.state
+    tap(keys[0])
+    view.update(5)
+    assert series.scene.clock == 0
+    tap(keys[1])
+    view.update(5)
+    assert series.scene.clock == 1
+    assert (series.scene.state - start)[:4].tolist() == [*move, *move]
+
+
+@pytest.mark.parametrize("key", [pygame.K_a, pygame.K_LEFT])
+def test_one_person_has_both_sets_of_keys(key):
+    view, series = live("discrete_soccer", "random", "human")
+    tap(key)
+    view.update(5)
+    assert series.scene.state[2:4].tolist() == [2, 3]
+
+
+@pytest.mark.parametrize(("actions", "heading"), [("discrete", -1j), ("continuous", (-1 - 1j) / 2**0.5)])
+def test_held_keys_steer_in_real_time(actions, heading):
+    view, series = live("continuous_soccer", "random", "human", actions=actions)
+
+    def last_move():
+        return (series.scene.state - series.scene.previous).view(complex)[1]
+
+    post(pygame.KEYDOWN, pygame.K_LEFT, pygame.K_UP)
+    view.update(0.9)
+    assert series.scene.clock > 3 and last_move() == pytest.approx(0.07 * heading)
+    post(pygame.KEYUP, pygame.K_LEFT, pygame.K_UP)
+    view.update(0.1)
+    assert last_move() == 0
+
+
+def test_a_key_pressed_after_a_match_does_not_move_in_the_next():
+    view, series = live("littman_soccer", "human", "random", max_cycles=1)
+    for seconds in 1, 5:
+        tap(pygame.K_w)
+        view.update(seconds)
+    assert len(series.results) == 1 and series.scene.clock == 0
+
+
+def test_other_games_have_a_key_for_each_action():
+    view, series = live("matrix_game", "human", game="rock_paper_scissors")
+    tap(pygame.K_3, pygame.K_s)
+    view.update(5)
+    assert series.scene.actions.tolist() == [2, 1]
+    assert "3: scissors" in Person(series.painter, 0, [0]).help
+
+
+def test_pause_step_and_speed():
+    view, series = live("matrix_game", "random")
+
+    def steps_in(seconds, *keys):
+        before = series.scene.clock
+        tap(*keys)
+        view.update(seconds)
+        return series.scene.clock - before
+
+    assert steps_in(5, pygame.K_SPACE) == 0
+    assert steps_in(5, pygame.K_n) == 1
+    assert steps_in(5) == 0
+    assert steps_in(0, pygame.K_SPACE) == 1
+    assert steps_in(2) == 4
+    assert steps_in(2, pygame.K_EQUALS) == 8
+    assert steps_in(2, pygame.K_MINUS, pygame.K_MINUS) == 2
+
+
+def test_the_overlay_toggles():
+    view, _ = live("littman_soccer", "human", "scripted")
+    pictures = []
+    for _ in range(3):
+        view.update(1)
+        pictures.append(view.picture().pixels())
+        tap(pygame.K_o)
+    assert np.array_equal(pictures[0], pictures[2]) and not np.array_equal(pictures[0], pictures[1])
+
+
+def test_a_persons_match_can_be_recorded_and_left_early(monkeypatch, tmp_path):
+    monkeypatch.setattr(session, "has_display", lambda: True)
+    tap(pygame.K_ESCAPE)
+    watched = session.watch(soccer_zoo.make_game("littman_soccer"), ["human", "random"], tmp_path / "a.gif")
+    assert watched.matches == []
+    with Image.open(tmp_path / "a.gif") as gif:
+        assert gif.n_frames == 1
+
+
+def test_the_window_closes_after_the_matches_asked_for(monkeypatch):
+    monkeypatch.setattr(session, "has_display", lambda: True)
+    tap(*[pygame.K_PLUS] * 4)
+    watched = session.watch(soccer_zoo.make_game("littman_soccer"), ["scripted"], episodes=2)
+    assert len(watched.matches) == 2 and watched.recording is None
+
+
+def test_too_many_people_or_actions_are_refused():
+    with pytest.raises(soccer_zoo.InputError, match="room for 2"):
+        live("discrete_soccer", "human", "human", "human", blue_players=2)
+    with pytest.raises(soccer_zoo.InputError, match="keys for 10 actions"):
+        live("matrix_game", "human", game=np.eye(11).tolist())
