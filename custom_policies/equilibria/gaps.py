@@ -20,17 +20,21 @@ class Scale(NamedTuple):
 
 
 @inlined
-def scale_between(low: float, high: float) -> Scale:
+def scale_between(low: float, high: float, finite: bool) -> Scale:
+    """`finite` says whether every payoff is, since `min` and `max` pass over NaN."""
+    if not finite:
+        raise FloatingPointError("a stage game's payoffs are not finite")
     return Scale(low, high - low if high > low else 1.0)
 
 
 @kernel
 def scale_of(payoffs: np.ndarray) -> Scale:
-    low, high = np.inf, -np.inf
+    low, high, finite = np.inf, -np.inf, True
     for action in range(payoffs.shape[0]):
         for reply in range(payoffs.shape[1]):
             low, high = min(low, payoffs[action, reply]), max(high, payoffs[action, reply])
-    return scale_between(low, high)
+            finite &= np.isfinite(payoffs[action, reply])
+    return scale_between(low, high, finite)
 
 
 @inlined

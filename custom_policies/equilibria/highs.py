@@ -16,8 +16,6 @@ METHODS = (("highs-ds", TIGHT), ("highs-ipm", TIGHT), ("highs-ds", {"presolve": 
 
 def _rescaled(payoffs: np.ndarray) -> np.ndarray:
     """In [1, 2]: HiGHS fails on some near-ties at other scales."""
-    if not np.isfinite(payoffs).all():
-        raise FloatingPointError(f"a stage game's payoffs are not finite: {payoffs.tolist()}")
     low, spread = scale_of(payoffs)
     return 1 + (payoffs - low) / spread
 

@@ -26,6 +26,8 @@ from custom_policies.equilibria.tableau import (
 from soccer_zoo.core.compiling import inlined, kernel
 
 TOLERANCES = (Tolerance(1e-12, 1e-14), Tolerance(1e-9, 1e-9), Tolerance(1e-8, 3e-8))
+# A gap this many times a try's tolerance shows a small pivot's rounding, which the next try may avoid.
+ROUNDING_ALLOWED = 200
 
 
 @inlined
@@ -98,7 +100,7 @@ def _mixed_minimax(payoffs: np.ndarray, row: np.ndarray, work: Workspace, scale:
             if surplus_of >= 0:
                 column[surplus_of] = tableau[COST, place]
         normalise(column)
-        if minimax_gap(payoffs, row, column, scale) <= MAX_GAP:
+        if minimax_gap(payoffs, row, column, scale) <= min(MAX_GAP, ROUNDING_ALLOWED * tolerance.value):
             break
     else:
         minimax_by_highs(payoffs, row)
@@ -111,11 +113,12 @@ def minimax(payoffs: np.ndarray, row: np.ndarray, work: Workspace) -> float:
 
     Of the equally safe strategies, it is the one that earns most against a uniformly random opponent.
     """
-    low, floor = np.inf, -np.inf
+    low, floor, finite = np.inf, -np.inf, True
     for action in range(payoffs.shape[0]):
         worst = np.inf
         for reply in range(payoffs.shape[1]):
             worst = min(worst, payoffs[action, reply])
+            finite &= np.isfinite(payoffs[action, reply])
         row[action] = worst
         low, floor = min(low, worst), max(floor, worst)
     high, ceiling = -np.inf, np.inf
@@ -124,7 +127,7 @@ def minimax(payoffs: np.ndarray, row: np.ndarray, work: Workspace) -> float:
         for action in range(payoffs.shape[0]):
             best = max(best, payoffs[action, reply])
         high, ceiling = max(high, best), min(ceiling, best)
-    scale = scale_between(low, high)
+    scale = scale_between(low, high, finite)
     if ceiling > floor:
         return _mixed_minimax(payoffs, row, work, scale)
     _share_best_of_safe(payoffs, row, floor, scale)
