@@ -12,11 +12,15 @@ from custom_policies.arena.matches import Request, child_seed, play_lineup
 from custom_policies.arena.results import Pair, RoundRobin, TeamScore, TeamTrials
 from custom_policies.as_game import as_game
 from custom_policies.lineup import Lineup
+from custom_policies.network_policy import NetworkPolicy
+from custom_policies.planning.strategies import index_view, strategy_of, table_policy, why_no_duel
 from custom_policies.players import Player, make_players
 from custom_policies.policy import Policy
 from soccer_zoo.core.chance import Seed
 from soccer_zoo.core.errors import InputError
 from soccer_zoo.core.game import Game
+
+STEPS_PER_MATCH = 10  # a low guess
 
 
 class Entrant(NamedTuple):
@@ -31,6 +35,18 @@ def _named(players: Sequence[Player] | Mapping[str, Player]) -> list[tuple[str, 
     if isinstance(players, str) or not isinstance(players, Sequence):
         raise InputError(f"players should be a list, or a dict by name, not {players!r}")
     return [(type(each).__name__ if isinstance(each, Policy) else os.fspath(each), each) for each in players]
+
+
+def _tabulated(policy: Policy, game: Game, seat: int, matches: int) -> Policy:
+    """A network that will meet each state many times is asked once, and plays on as a table."""
+    if type(policy) is not NetworkPolicy or why_no_duel(game):
+        return policy
+    if (game.state_count() or 0) > STEPS_PER_MATCH * matches:
+        return policy
+    states = np.ascontiguousarray(game.all_states(), game.state_space.dtype)
+    if index_view(game, states, seat) is None:
+        return policy
+    return table_policy(game, states, seat, strategy_of(policy, game, states, seat))
 
 
 def _play_pair(game: Game, first: Entrant, second: Entrant, request: Request, seed: Seed) -> Pair:
@@ -71,10 +87,11 @@ def tournament(
         raise InputError(f"a tournament is for games of one or two teams, and {game.name} has {teams}")
     if len(named) < teams:
         raise InputError(f"a tournament of {game.name} needs {teams} or more players, not {len(named)}")
-    entrants = [
-        Entrant(name, place, make_players(player, game, range(len(game.agents)), gamma))
-        for place, (name, player) in enumerate(named)
-    ]
+    entrants, matches_each = [], request.matches * (len(named) - 1)
+    for place, (name, player) in enumerate(named):
+        policies = make_players(player, game, range(len(game.agents)), gamma)
+        quick = [_tabulated(policy, game, seat, matches_each) for seat, policy in enumerate(policies)]
+        entrants.append(Entrant(name, place, quick))
     if teams == 1:
         scores = [_play_alone(game, entrant, request, seed) for entrant in track(entrants)]
         return TeamTrials(game, request.matches, request.gamma, scores)

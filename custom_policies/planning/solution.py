@@ -53,8 +53,8 @@ class Solution:
         """By seat."""
         values, row, column, *_ = self.equilibrium
         return [
-            table_policy(self.game, self.model, 0, row, values),
-            table_policy(self.game, self.model, 1, column, 0.0 - values),
+            table_policy(self.game, self.model.states, 0, row, values),
+            table_policy(self.game, self.model.states, 1, column, 0.0 - values),
         ]
 
 

@@ -1,5 +1,6 @@
 """Between policies, which read observations, and strategies, which are arrays over a model's states."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,20 +43,18 @@ def duel_model(game: Game) -> Model:
     return model_of(game)
 
 
-def strategy_of(policy: Policy, game: Game, model: Model, seat: int) -> np.ndarray:
+def strategy_of(policy: Policy, game: Game, states: np.ndarray, seat: int) -> np.ndarray:
     """(states, actions) probabilities of a policy in one seat."""
-    view, count = policy.view_of(game), len(model.states)
+    view, actions = policy.view_of(game), spaces.flatdim(game.action_spaces[seat])
     parts = [
-        policy.action_probabilities(
-            observe_states(view, model.states[start : start + STATES_AT_ONCE])[:, seat]
-        )
-        for start in range(0, count, STATES_AT_ONCE)
+        policy.action_probabilities(observe_states(view, states[start : start + STATES_AT_ONCE])[:, seat])
+        for start in range(0, len(states), STATES_AT_ONCE)
     ]
     strategy = checked_probabilities(np.concatenate(parts))
-    if strategy.shape != (count, model.action_counts[seat]):
+    if strategy.shape != (len(states), actions):
         raise InputError(
-            f"the policy gives probabilities of shape {strategy.shape} for {count:,} states, "
-            f"but {game.agents[seat]} has {model.action_counts[seat]} actions"
+            f"the policy gives probabilities of shape {strategy.shape} for {len(states):,} states, "
+            f"but {game.agents[seat]} has {actions} actions"
         )
     return strategy / strategy.sum(axis=1, keepdims=True)
 
@@ -73,7 +72,9 @@ def share_a_signal(policies: Sequence[Policy]) -> bool:
 def joint_strategy(policies: Sequence[Any], game: Game, model: Model) -> np.ndarray:
     """(states, rows, columns) probabilities of the joint actions of two policies."""
     if not share_a_signal(policies):
-        return independent(*(strategy_of(policy, game, model, seat) for seat, policy in enumerate(policies)))
+        return independent(
+            *(strategy_of(policy, game, model.states, seat) for seat, policy in enumerate(policies))
+        )
     rows = [
         policy.index.rows(observe_states(policy.view_of(game), model.states)[:, seat])
         for seat, policy in enumerate(policies)
@@ -93,16 +94,26 @@ def joint_strategy(policies: Sequence[Any], game: Game, model: Model) -> np.ndar
     return joint
 
 
-def table_policy(game: Game, model: Model, seat: int, strategy: np.ndarray, values: np.ndarray) -> Policy:
-    """A strategy as a table over index observations. Rows that show no state are uniform."""
+def index_view(game: Game, states: np.ndarray, seat: int) -> tuple[Game, np.ndarray] | None:
+    """The view in which a Discrete observation tells all states apart, if any; and each state's index."""
     view = game
     if not isinstance(game.observation_space, spaces.Discrete) and hasattr(game.arguments, "observation"):
-        view = game.replace(observation="index")
-    space = view.observation_space
-    rows = observe_states(view, model.states)[:, seat]
-    if not isinstance(space, spaces.Discrete) or np.bincount(rows).max() > 1:
+        with contextlib.suppress(InputError):
+            view = game.replace(observation="index")
+    if not isinstance(view.observation_space, spaces.Discrete):
+        return None
+    rows = observe_states(view, states)[:, seat]
+    return (view, rows) if np.bincount(rows).max() == 1 else None
+
+
+def table_policy(
+    game: Game, states: np.ndarray, seat: int, strategy: np.ndarray, values: np.ndarray | float = 0.0
+) -> Policy:
+    """A strategy as a table over index observations. Rows that show no state are uniform."""
+    if (indexed := index_view(game, states, seat)) is None:
         raise InputError(f"a table cannot play {game.name}: no Discrete observation tells its states apart")
-    count, actions = int(space.n), strategy.shape[1]
+    view, rows = indexed
+    count, actions = spaces.flatdim(view.observation_space), strategy.shape[1]
     table, row_values = np.full((count, actions), 1 / actions), np.zeros(count)
     table[rows], row_values[rows] = strategy, values
     return TablePolicy(table, Origin.of(view, game.agents[seat]), row_values)

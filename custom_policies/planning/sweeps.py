@@ -46,8 +46,9 @@ class Problem(NamedTuple):
             raise InputError(f"targets and probabilities should each have {starts[-1]:,} entries")
         if targets.min(initial=0) < 0 or targets.max(initial=0) > len(rewards):
             raise InputError(f"targets should be from 0 to {len(rewards):,}")
-        if not (probabilities >= 0).all():
-            raise InputError("probabilities should be 0 or more")
+        totals = np.diff(np.append(0.0, probabilities.cumsum())[starts])
+        if not (probabilities >= 0).all() or totals.max() > 1 + 1e-6:
+            raise InputError("probabilities should be 0 or more, and sum to at most 1 in each row")
         return Problem(rewards, starts, targets, probabilities, checked_gamma(self.gamma))
 
     def padded(self, values: Any) -> np.ndarray:

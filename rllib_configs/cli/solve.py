@@ -35,12 +35,12 @@ def command(
     """Solve a game exactly: its minimax value, or a team's optimum."""
     from custom_policies.planning import Solution
     from soccer_zoo.core.errors import InputError
-    from soccer_zoo.core.model import model_of, why_no_model
+    from soccer_zoo.core.model import model_of
 
     game = game_from(env, settings)
     saved_seat = 0 if seat is None else game.seat(seat)
-    if model_file and (reason := why_no_model(game)):
-        raise InputError(f"--model: {reason}")
+    if model_file and game.steps_per_cycle > 1:
+        raise InputError(f"--model is for the grid and matrix games, and {game.name} is an interaction task")
     solution, seconds = _timed_solution(game, gamma)
     result = {
         "env": game.id,

@@ -70,7 +70,7 @@ def why_no_model(game: Game) -> str | None:
     """Why `model_of` would refuse the game, if it would. It lists nothing, so it answers at once."""
     states, counts = game.state_count(), _action_counts(game)
     if states is None or len(counts) < len(game.agents):
-        return f"{game.name} has no finite list of states and actions, so it has no exact model"
+        return f"{game.name} gives no finite list of its states and actions, so it has no exact model"
     joint = math.prod(counts)
     if states * joint > MAX_ROWS:
         return (
