@@ -160,6 +160,6 @@ def correlated(
     if objective == REPUBLICAN:
         other = work.spare[: table.size].reshape(first.shape)
         _best_for(first, second, Aim(0.0, 1.0, aim.fair), other, work)
-        if _expected(second, other) > _expected(first, table):
+        if _expected(second, other) > _expected(first, table) + TIE * scale_of(first).spread:
             for cell in range(table.size):
                 table.flat[cell] = other.flat[cell]

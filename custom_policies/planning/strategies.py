@@ -65,13 +65,13 @@ def pair_of(players: Sequence[Player], game: Game, gamma: float | None) -> list[
     return [make_players(player, game, [seat], gamma)[0] for seat, player in enumerate(players)]
 
 
-def share_a_signal(policies: Sequence[Policy]) -> bool:
+def are_correlated(policies: Sequence[Policy]) -> bool:
     return all(isinstance(policy, CorrelatedPolicy) for policy in policies)
 
 
 def joint_strategy(policies: Sequence[Any], game: Game, model: Model) -> np.ndarray:
     """(states, rows, columns) probabilities of the joint actions of two policies."""
-    if not share_a_signal(policies):
+    if not are_correlated(policies):
         return independent(
             *(strategy_of(policy, game, model.states, seat) for seat, policy in enumerate(policies))
         )

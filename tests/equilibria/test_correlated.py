@@ -74,6 +74,7 @@ def test_chicken_by_hand():
     assert found.joint == pytest.approx(np.array([[1 / 2, 1 / 4], [1 / 4, 0]]))
     assert found.values == pytest.approx((5.25, 5.25))
     assert solve_correlated(CHICKEN, CHICKEN.T, "Libertarian").values == pytest.approx((7, 2))
+    assert solve_correlated(CHICKEN, CHICKEN.T, "republican").values == pytest.approx((7, 2))
     assert solve_correlated(CHICKEN, CHICKEN.T + 1, "republican").values == pytest.approx((2, 8))
 
 
