@@ -39,6 +39,9 @@ class Lineup:
         readers = dict(zip(self._wanted, policies, strict=True))
         self._views = {wanted: policy.view_of(game) for wanted, policy in readers.items()}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.game, self.policies)
+
     def observations(self, states: np.ndarray, known: np.ndarray | None = None) -> list[np.ndarray]:
         """Each seat's observations of `states`. `known` are those in the game's own view, if at hand."""
         seen = {

@@ -32,7 +32,9 @@ class Layer(NamedTuple):
 
 
 def _checked_layers(layers: Sequence[Sequence[Any]]) -> list[Layer]:
-    checked = [Layer(np.array(weight, np.float32), np.array(bias, np.float32)) for weight, bias in layers]
+    checked = [
+        Layer(*(np.asarray(part, np.float32).copy() for part in (weight, bias))) for weight, bias in layers
+    ]
     if not checked:
         raise InputError("a network needs at least one layer")
     for number, (weight, bias) in enumerate(checked):
@@ -101,7 +103,7 @@ class NetworkPolicy(Policy):
             inputs = np.asarray(observations, np.float32)
             if inputs.size != len(inputs) * self.input_size:
                 raise InputError(
-                    f"this network reads n observations of {self.input_size} numbers, not shape {inputs.shape}"
+                    f"this network reads n observations of {self.input_size} numbers, not {inputs.shape}"
                 )
             signal = inputs.reshape(len(inputs), self.input_size) @ self._matrices[0]
         signal += self.layers[0].bias

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from custom_policies.bots import RandomPolicy, ScriptedPolicy
 from custom_policies.policy import Policy
@@ -18,7 +19,7 @@ Player = str | os.PathLike[str] | Policy
 
 def policy_file_name(agent: str) -> str:
     """An agent's name, made safe as one file name."""
-    return "".join(c if c.isalnum() or c in "_-" else f"%{ord(c):02X}" for c in agent) + ".npz"
+    return quote(agent, safe="").replace(".", "%2E") + ".npz"
 
 
 def save_policies(folder: str | os.PathLike[str], policies: Mapping[Any, Policy]) -> dict[str, Path]:

@@ -1,38 +1,15 @@
-"""Starting a Ray that listens on loopback and contacts nothing, or joining a cluster."""
+"""Starting a quiet local Ray, or joining a cluster."""
 
-import contextlib
 import importlib
 import logging
-import os
-import secrets
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
-from unittest import mock
 from urllib.parse import urlsplit
 
 from soccer_zoo.core.errors import InputError
 
 CONNECT_SECONDS = 5
-QUIET_ENVIRONMENT = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, what keeps a node on loopback
-}
-
-
-@contextmanager
-def contained() -> Iterator[None]:
-    """Ray nodes started in this block stay on loopback, report nothing, probe nothing and write no home."""
-    os.environ.update(QUIET_ENVIRONMENT)
-    # Without a token at hand, Ray would save a new one in the user's home.
-    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-    from ray._private import ray_constants, services
-
-    ray_constants.ENABLE_RAY_CLUSTER = False  # read at import, which the caller may have done already
-    # Even with no dashboard, Ray starts its server, which then only asks which cloud this is.
-    with mock.patch.object(services, "start_api_server", return_value=(None, None)):
-        yield
+ALGORITHM_MODULES = ("tabular", "dqn", "ppo", "maddpg")
 
 
 def check_reachable(address: str) -> None:
@@ -52,23 +29,25 @@ def check_reachable(address: str) -> None:
 
 
 def connect(address: str | None = None, **options: Any) -> None:
+    if options.pop("include_dashboard", False):
+        raise InputError("start_ray runs no dashboard; for one, start a cluster and give its address")
     if address is not None:
         check_reachable(address)
-    if "include_dashboard" in options:
-        raise InputError("start_ray runs no dashboard; for one, start a cluster and give its address")
     import ray
 
-    options = {"logging_level": logging.WARNING} | options
+    from custom_policies.rllib.local_ray import start_local_ray
+
     if ray.is_initialized():
-        pass
-    elif address is None:
-        with contained():
-            ray.init(address="local", include_dashboard=False, **options)
-    else:
-        try:
-            ray.init(address=address, **options)
-        except ConnectionError as error:
-            raise InputError(f"no Ray cluster answers at {address} ({error})") from None
-    for module in ("tabular", "dqn", "ppo", "maddpg"):
-        with contextlib.suppress(ImportError):
-            importlib.import_module(f"custom_policies.rllib.{module}")
+        return
+    if address is None:
+        start_local_ray(**options)
+        return
+    try:
+        ray.init(address=address, **{"logging_level": logging.WARNING} | options)
+    except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+        raise InputError(f"cannot join a Ray cluster at {address}: {error}") from None
+
+
+def register_algorithms() -> None:
+    for module in ALGORITHM_MODULES:
+        importlib.import_module(f"custom_policies.rllib.{module}")

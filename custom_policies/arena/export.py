@@ -17,7 +17,7 @@ LONGEST_LABEL = 36
 CELL_INCHES, SMALLEST_INCHES = 0.45, 3.5
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """An apostrophe stops a spreadsheet from reading a name as a formula, a number or a date."""
     return f"'{name}" if name[:1].isspace() or name.startswith(FORMULA_STARTS) else name
 
@@ -28,7 +28,7 @@ def _cells(row: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, dict):
             cells |= {key: value["mean"], f"{key}_low": value["low"], f"{key}_high": value["high"]}
         else:
-            cells[key] = _as_text(value) if isinstance(value, str) else value
+            cells[key] = as_text(value) if isinstance(value, str) else value
     return cells
 
 

@@ -15,6 +15,7 @@ from custom_policies.planning import exploit, why_unsolvable
 from custom_policies.players import POLICIES_FOLDER, save_policies
 from custom_policies.policy import Policy
 from custom_policies.rllib.config import AUTO
+from custom_policies.rllib.local_ray import start_local_ray
 from custom_policies.rllib.metrics import summary
 from custom_policies.rllib.modules import ActionModule
 from custom_policies.rllib.runner import BatchedRunner
@@ -54,6 +55,9 @@ class LineupAlgorithm:
         return config.task.name, None  # our runners make the env from the config's task
 
     def setup(self, config: Any) -> None:
+        # RLlib would start Ray with its defaults, which listen on the network and ask which cloud this is.
+        if not ray.is_initialized() and "RAY_ADDRESS" not in os.environ:
+            start_local_ray()
         super().setup(config)  # type: ignore[misc]
         self._unsynced = self._share_modules_with_local_runner()
         self._exploited = self._seats_to_exploit()
@@ -64,7 +68,7 @@ class LineupAlgorithm:
         return self.learner_group._learner if self.learner_group.is_local else None
 
     def _share_modules_with_local_runner(self) -> list[str]:
-        """Let a runner in this process play the Learner's own modules. Gives those that still need copying."""
+        """Let a local runner play the Learner's own modules. Gives those that still need copying."""
         learning = [role.name for role in self.config.roles if role.learner]
         if self.local_learner is None or self.config.num_env_runners > 0:
             return learning
@@ -151,6 +155,7 @@ class LineupAlgorithm:
         if evaluation := results.get(EVALUATION_RESULTS):
             evaluation |= summary(evaluation.get(ENV_RUNNER_RESULTS, {}))
         results["env_steps"] = steps = self.env_steps // self.config.task.steps_per_cycle
+        results["timesteps_total"] = steps  # TensorBoard's horizontal axis
         if self._exploited:
             results["exploitability_by_agent"] = by_agent = self._exploitability()
             results["exploitability"] = next(iter(by_agent.values()))

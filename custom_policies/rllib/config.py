@@ -16,14 +16,14 @@ from custom_policies.rllib.stock import StockRunner
 from custom_policies.roles import EVERYONE, Role, assign_roles
 from custom_policies.tabular.base import BatchShape, common_batch_shape, is_tabular
 from custom_policies.task import EnvFactory, Task, Wrapper, find_env
-from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.errors import InputError, canonical
 from soccer_zoo.core.settings import Count, Settings
 
 AUTO = "auto"
 
 
 class _Found(NamedTuple):
-    """An env's maker, looked up on the driver so that workers need neither its module nor its registration."""
+    """An env's maker, looked up on the driver so that workers need no registration of their own."""
 
     name: str
     factory: EnvFactory
@@ -98,7 +98,7 @@ class LineupConfig:
     def environment(
         self, env: Any = NotProvided, *, wrappers: Sequence[Wrapper] | None = None, **kwargs: Any
     ) -> Self:
-        """`env` is a name, a function that makes a PettingZoo env, or a `Game`. `wrappers` are SuperSuit's."""
+        """`env` is a name, a maker of PettingZoo envs, or a `Game`. `wrappers` are SuperSuit's."""
         super().environment(env, **kwargs)  # type: ignore[misc]
         if wrappers is not None:
             self.wrappers = list(wrappers)
@@ -167,7 +167,10 @@ class LineupConfig:
             factory = partial(_from_tune_creator, _global_registry.get(ENV_CREATOR, env))
         task = Task(env, self.env_config, self.wrappers, factory)
         default = {"learner": self.default_learner_type(), **self.learner_settings}
-        return _Resolved(task, assign_roles(task, {EVERYONE: default} | self.line_up))
+        names_everyone = EVERYONE in map(canonical, self.line_up)
+        return _Resolved(
+            task, assign_roles(task, ({} if names_everyone else {EVERYONE: default}) | self.line_up)
+        )
 
     def validate(self) -> None:
         config: Any = self

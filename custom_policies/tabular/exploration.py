@@ -8,7 +8,7 @@ from custom_policies.correlated_policy import share_a_signal
 from custom_policies.policy import Policy, draw_from
 from custom_policies.row_index import masks_in
 from custom_policies.tabular.tables import Constants, Tables, scheduled
-from soccer_zoo.core.compiling import inlined, kernel
+from soccer_zoo.core.compiling import entry_point, inlined, kernel
 
 if TYPE_CHECKING:
     from custom_policies.tabular.learner import QLearner
@@ -101,13 +101,27 @@ class Exploring(Policy):
         self.index = learner.index
         self._constants = learner.constants._replace(options=0)
         self._probabilities = np.zeros(learner.tables.strategy.shape[1])
+        self._explore: Any = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._learner,)  # machine code does not pickle
 
     def actions(self, observations: Any, rng: np.random.Generator) -> np.ndarray:
         learner, states = self._learner, self.index.rows(observations)
         if (masks := masks_in(observations)) is not None:
             learner.allow(states, masks)
         actions, draws = np.empty_like(states), rng.random(len(states))
-        _explore(learner.tables, self._constants, learner.steps, states, draws, self._probabilities, actions)
+        arguments = (
+            learner.tables,
+            self._constants,
+            learner.steps,
+            states,
+            draws,
+            self._probabilities,
+            actions,
+        )
+        self._explore = self._explore or entry_point(_explore, *arguments)
+        self._explore(*arguments)
         return actions
 
 

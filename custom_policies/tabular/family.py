@@ -1,15 +1,18 @@
 """The tabular learners: each is a stage operator with its settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from custom_policies.equilibria import workspace
 from custom_policies.tabular import equilibrium_stages, stages
+from custom_policies.tabular.base import TabularLearner
 from custom_policies.tabular.schedules import Fraction, Schedule
 from custom_policies.tabular.settings import StageLearner
 from custom_policies.tabular.tables import Stage
+from custom_policies.task import Task
+from soccer_zoo.core.errors import InputError
 from soccer_zoo.core.settings import AnyCase, Real, Whole
 
 Operator = Callable[[Stage], None]
@@ -46,7 +49,7 @@ class MinimaxQ(StageLearner):
     """Minimax-Q: the zero-sum value and mixed strategy of each state (Littman 1994)."""
 
     name = "minimax_q"
-    sees_other_action = True
+    sees_other_action = solves_a_game = True
     stage: Annotated[Literal["mixed", "pure"], AnyCase] = "mixed"
     planning: bool = False
 
@@ -61,6 +64,18 @@ class MinimaxQ(StageLearner):
 
     def options(self, rows: int, columns: int, total_steps: int | None) -> Any:
         return workspace(rows, columns)
+
+    def check_fits(self, task: Task, seats: Sequence[int]) -> None:
+        super().check_fits(task, seats)
+        if self.planning and self.cycle_gamma(task) == 1:
+            raise InputError("planning needs a gamma below 1")
+
+    def build(self, task: Task, seats: Sequence[int], total_steps: int | None) -> TabularLearner:
+        if not self.planning:
+            return super().build(task, seats, total_steps)
+        from custom_policies.tabular.estimated_model import PlanningLearner  # SciPy is slow to import
+
+        return PlanningLearner(self, task, seats, total_steps)
 
 
 class PHC(StageLearner):
@@ -91,7 +106,7 @@ class NashQ(StageLearner):
     """Nash-Q: a Nash equilibrium of both players' values (Hu and Wellman 2003)."""
 
     name = "nash_q"
-    sees_other_action = sees_other_reward = True
+    sees_other_action = sees_other_reward = solves_a_game = True
 
     def operator(self) -> Operator:
         return equilibrium_stages.nash_equilibrium
@@ -104,7 +119,7 @@ class CEQ(StageLearner):
     """CE-Q: a correlated equilibrium, played through a shared signal (Greenwald and Hall 2003)."""
 
     name = "ce_q"
-    sees_other_action = sees_other_reward = shares_signal = True
+    sees_other_action = sees_other_reward = solves_a_game = shares_signal = True
     objective: Annotated[Literal["utilitarian", "egalitarian", "republican", "libertarian"], AnyCase] = (
         "utilitarian"
     )

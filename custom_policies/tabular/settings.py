@@ -15,7 +15,7 @@ from custom_policies.task import Task
 from soccer_zoo.core.errors import InputError
 from soccer_zoo.core.settings import AnyCase, Probability, Real
 
-MOST_ENVS, LONGEST_ROLLOUT, FEWEST_ENVS = 256, 16, 16
+MOST_ENVS, LONGEST_ROLLOUT, FEWEST_ENVS = 512, 8, 16
 
 
 class StageLearner(TabularSettings):
@@ -23,6 +23,8 @@ class StageLearner(TabularSettings):
 
     sees_other_action: ClassVar[bool] = False  # Q(s, a, o) in place of Q(s, a)
     sees_other_reward: ClassVar[bool] = False  # and the other player's Q(s, a, o) beside its own
+    # A costly operator that depends on Q alone runs once for a state's several updates in one batch.
+    solves_a_game: ClassVar[bool] = False
     keeps_mean_strategy: ClassVar[bool] = False
     shares_signal: ClassVar[bool] = False
     on_policy: ClassVar[bool] = False

@@ -20,6 +20,7 @@ class Tables(NamedTuple):
     strategy: np.ndarray  # (states, own actions)
     visits: np.ndarray  # (states, rows, columns)
     state_visits: np.ndarray
+    unsolved: np.ndarray  # updated since its stage operator last ran; all False between rollouts
     allowed: np.ndarray  # (states, own actions)
     mean_strategy: np.ndarray  # (states, own actions), for WoLF
     joint: np.ndarray  # (states, rows, columns), for a correlated equilibrium
@@ -30,6 +31,7 @@ class Constants(NamedTuple):
     alpha: Curve
     n_step: int
     on_policy: bool
+    updates_per_solve: int  # how many updates a costly operator may lag by; 0 runs it after each
     own: int  # which of the payoffs is the learner's: 1 where it chooses the column
     exploration: int
     exploration_rate: Curve  # ε, or the temperature

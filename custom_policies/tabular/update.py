@@ -71,6 +71,18 @@ def update_with(operator: Callable[[Stage], None]) -> Callable[..., float]:
     """The compiled update for one stage operator."""
 
     @kernel
+    def solve_updated(
+        tables: Tables, constants: Constants, observations: np.ndarray, seatings: np.ndarray, steps: int
+    ) -> None:
+        for time in range(observations.shape[0]):
+            for match in range(observations.shape[1]):
+                for seating in range(len(seatings)):
+                    state = observations[time, match, seatings[seating, 0]]
+                    if tables.unsolved[state]:
+                        tables.unsolved[state] = False
+                        operator(stage_of(tables, constants, state, steps))
+
+    @kernel
     def update(
         tables: Tables,
         constants: Constants,
@@ -85,6 +97,7 @@ def update_with(operator: Callable[[Stage], None]) -> Callable[..., float]:
         """
         change = 0.0
         times, matches = rollout.terminated.shape
+        solved_until = 0
         for time in range(times):
             now = steps + time * matches
             alpha = scheduled(constants.alpha, now, 0)
@@ -110,7 +123,14 @@ def update_with(operator: Callable[[Stage], None]) -> Callable[..., float]:
                         change += abs(step)
                     tables.visits[state, row, column] += 1
                     tables.state_visits[state] += 1
-                    operator(stage_of(tables, constants, state, now))
+                    if constants.updates_per_solve:
+                        tables.unsolved[state] = True
+                    else:
+                        operator(stage_of(tables, constants, state, now))
+            waiting = (time + 1 - solved_until) * matches * len(seatings)
+            if constants.updates_per_solve and (waiting >= constants.updates_per_solve or time + 1 == times):
+                solve_updated(tables, constants, rollout.observations[solved_until : time + 1], seatings, now)
+                solved_until = time + 1
         return change
 
     return update

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from custom_policies.watching.live import LiveView
 from custom_policies.watching.seating import by_seat, is_human, name_of, policies_for, team_names
 from custom_policies.watching.series import Result, Series
 from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.files import free_name
 from soccer_zoo.core.game import Game
 from soccer_zoo.core.settings import Count, Settings
 from soccer_zoo.core.viewer.recording import recording
@@ -56,7 +56,13 @@ def watch(
     live = (record is None or played) and has_display()
     if played and not live:
         raise InputError("human needs a window, and there is no display")
-    path = Path(record).expanduser() if record is not None else None if live else _unused_gif(game)
+    path = (
+        Path(record).expanduser()
+        if record is not None
+        else None
+        if live
+        else free_name(Path.cwd() / f"{game.name}.gif")
+    )
 
     with nullcontext() if path is None else recording(path, painter.size) as recorder:
         policies = policies_for(painter, seated, gamma)
@@ -73,8 +79,3 @@ def watch(
                 series.advance()
     by_agent = dict(zip(game.agents, map(name_of, seated), strict=True))
     return Watched(by_agent, series.scene.names, series.scene.score, series.results, path)
-
-
-def _unused_gif(game: Game) -> Path:
-    names = (Path(f"{game.name}{f'-{number}' if number > 1 else ''}.gif").absolute() for number in count(1))
-    return next(path for path in names if not os.path.lexists(path))

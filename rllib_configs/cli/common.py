@@ -21,9 +21,7 @@ EnvSettings = Annotated[
 Seed = Annotated[int, typer.Option(min=0, help="Fixes every random draw.")]
 Gamma = Annotated[
     float | None,
-    typer.Option(
-        help="The discount; by default 0.9, or 0.95 a round in interaction tasks.", show_default=False
-    ),
+    typer.Option(help="The discount; by default the game's, 0.9 in grid soccer.", show_default=False),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 

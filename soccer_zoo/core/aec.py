@@ -17,6 +17,8 @@ class GameAECEnv(AECEnv):
 
     def __init__(self, game: Game, render_mode: str | None = None) -> None:
         self.game = game
+        for name in game.env_methods:
+            setattr(self, name, getattr(game, name))
         self._match = match = GameParallelEnv(game, render_mode)
         self.metadata = match.metadata
         self.render_mode = render_mode

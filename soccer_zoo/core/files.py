@@ -1,11 +1,18 @@
 """Writing a file so that it is either whole or absent."""
 
+import itertools
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+
+def free_name(path: Path) -> Path:
+    """`path`, or if that is taken, the first free one of `name-2.suffix`, `name-3.suffix` …"""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(each for each in itertools.chain([path], numbered) if not os.path.lexists(each))
 
 
 @contextmanager

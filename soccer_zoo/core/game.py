@@ -46,6 +46,8 @@ class Game:
     # The `observation` argument that `scripted_actions` reads; None for the game's own.
     scripted_observation: ClassVar[str | None] = None
     default_gamma: ClassVar[float] = 0.9  # for one cycle
+    # Methods of the game that its envs offer as their own.
+    env_methods: ClassVar[tuple[str, ...]] = ()
     steps_per_cycle: ClassVar[int] = 1
     frames_per_second: ClassVar[int] = 4
 

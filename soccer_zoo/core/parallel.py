@@ -32,6 +32,8 @@ ByAgent = dict[str, Any]
 class GameParallelEnv(ParallelEnv):
     def __init__(self, game: Game, render_mode: str | None = None) -> None:
         self.game = game
+        for name in game.env_methods:
+            setattr(self, name, getattr(game, name))
         self.metadata = {
             "name": game.id.rpartition("/")[2].replace("-v", "_v"),
             "render_modes": render_modes(game),

@@ -36,6 +36,7 @@ class GridSoccer(Game):
 
     action_names = ACTION_NAMES
     painter = "soccer_zoo.grid.drawing:GridPainter"
+    env_methods = ("encode", "decode")
     zero_sum = True
     symmetric = True
     scripted_observation = "vector"

@@ -1,0 +1,53 @@
+"""`soccer-zoo reproduce`."""
+
+import importlib
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rllib_configs.cli.common import AsJson, console, print_json
+from rllib_configs.reproductions import REPRODUCTIONS
+
+
+def command(
+    name: Annotated[str, typer.Argument(metavar="NAME", help=", ".join(REPRODUCTIONS))],
+    seeds: Annotated[
+        int | None, typer.Option(min=1, max=1000, metavar="N", help="Use seeds 0 to N − 1.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where pictures go; by default runs/reproduce-NAME.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print a published table, or draw a published figure, beside ours."""
+    from rich.table import Table
+
+    from rllib_configs.run_folder import default_place
+    from soccer_zoo.core.errors import canonical, unknown
+    from soccer_zoo.core.files import atomic_write
+
+    if canonical(name) not in REPRODUCTIONS.values():
+        raise unknown("reproduction", name, REPRODUCTIONS)
+    module = importlib.import_module(f"rllib_configs.reproductions.{canonical(name)}")
+    with console(stderr=True).status(f"reproducing {name}"):
+        result = module.run(seeds or getattr(module, "SEEDS", 5))
+    folder = out or default_place(f"reproduce-{canonical(name)}", resume=False)
+    pictures = [folder / f"{stem}.png" for stem in result.figures]
+    for picture, figure in zip(pictures, result.figures.values(), strict=True):
+        with atomic_write(picture) as file:
+            figure.savefig(file, format="png", dpi=100)
+    if as_json:
+        tables = [table.plain() for table in result.tables]
+        print_json(
+            {"name": name, "tables": tables, "figures": list(map(str, pictures)), "notes": result.notes}
+        )
+        return
+    for table in result.tables:
+        shown = Table(*table.columns, box=None, pad_edge=False)
+        for row in table.rows:
+            shown.add_row(*map(str, row))
+        console().print(table.title, style="bold")
+        console().print(shown, "", soft_wrap=False)
+    for line in [*result.notes, *(f"Figure: {picture}" for picture in pictures)]:
+        console().print(line)

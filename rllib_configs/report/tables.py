@@ -1,0 +1,54 @@
+"""The final table as text cells, CSV and LaTeX."""
+
+import csv
+import io
+import math
+from typing import Any
+
+from custom_policies.arena.export import as_text
+from rllib_configs.spread import Spread
+
+_LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\^{}",
+    "~": r"\~{}",
+    "±": r"$\pm$",
+    "–": "--",
+}
+
+
+def _shown(value: Any) -> str:
+    if not isinstance(value, Spread):
+        return f"{value:,}" if isinstance(value, int) else value
+    digits = 2 - math.floor(math.log10(abs(value.mean or 1)))
+    return value.text(f".{min(max(digits, 0), 6)}f")
+
+
+def as_csv(rows: list[dict[str, Any]]) -> str:
+    flat = []
+    for row in rows:
+        cells = {}
+        for name, value in row.items():
+            if isinstance(value, Spread):
+                cells |= {name: value.mean, f"{name} margin": value.margin}
+            else:
+                cells[name] = as_text(value) if isinstance(value, str) else value
+        flat.append(cells)
+    text = io.StringIO()
+    csv.writer(text).writerows([list(flat[0]), *(cells.values() for cells in flat)])
+    return text.getvalue()
+
+
+def as_latex(rows: list[dict[str, Any]]) -> str:
+    cells = text_cells(rows)
+    lines = [
+        " & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row).replace("[", "{[}") + r" \\"
+        for row in cells
+    ]
+    opening = rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}"
+    return "\n".join([opening, lines[0], r"\hline", *lines[1:], r"\end{tabular}", ""])
+
+
+def text_cells(rows: list[dict[str, Any]]) -> list[list[str]]:
+    """The header, then each row."""
+    return [list(rows[0]), *([_shown(value) for value in row.values()] for row in rows)]
