@@ -45,7 +45,22 @@ def cast_of(experiment: Experiment) -> Cast:
     }
     if len(networks) > 1:
         raise InputError(f"{' and '.join(networks.values())} cannot learn in one run; freeze one of them")
+    if experiment.search and experiment.search.metric:
+        _check_metric(experiment.search.metric, task)
     return Cast(env, module, task, roles, next(iter(networks), TabularSettings.algorithm))
+
+
+def _check_metric(metric: str, task: Task) -> None:
+    """Those that RLlib itself reports, under its own sections, can be checked only once they arrive."""
+    known = ["exploitability", "episode_length", "train_seconds", *(["draw_rate"] * task.zero_sum)]
+    known += [f"{kind}/{agent}" for kind in ("return", "exploitability_by_agent") for agent in task.agents]
+    by_team = ("team_return", "win_rate", "loss_rate") if task.zero_sum else ("team_return",)
+    known += [f"{kind}/{team}" for kind in by_team for team in dict.fromkeys(task.teams)]
+    name = metric.removeprefix("evaluation/")
+    if name.endswith("episode_return_mean") and task.zero_sum:
+        raise InputError(f"{metric} sums over agents, so it is always 0 here; use win_rate/{task.teams[0]}")
+    if name not in known and not name.startswith(("learners/", "env_runners/")):
+        raise unknown("search metric", metric, known)
 
 
 def build_config(experiment: Experiment, cast: Cast, seed: int) -> Any:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,7 @@ def train(
 
     # Importing RLlib takes seconds, so it waits until the quick checks have passed.
     from rllib_configs.trial import Job
-    from rllib_configs.tuning import check_resources, quiet_ray, tune_jobs
+    from rllib_configs.tuning import Troubles, check_resources, quiet_ray, tune_jobs
 
     with quiet_ray(), contextlib.ExitStack() as stack:
         progress = {trial.name: run.progress(trial) for trial in trials}
@@ -86,12 +87,15 @@ def train(
             check_resources(jobs, on_cluster=True)
         stack.enter_context(_exclusive(run))
         run.begin(name, settings, overrides, trials)
-        failures = {}
+        failures, restarts = Troubles({}, Counter())
         if jobs:
             connect(log_to_driver=False)
-            failures = tune_jobs(run, settings, jobs, {name: each.steps for name, each in progress.items()})
+            failures, restarts = tune_jobs(
+                run, settings, jobs, {name: each.steps for name, each in progress.items()}
+            )
         result = run.collect(settings, trials)
     for trial, summary in zip(trials, result["trials"], strict=True):
+        summary["restarts"] = restarts[trial.name]
         if trial.name in failures:
             summary |= {"status": "failed", "error": failures[trial.name]}
         elif summary["env_steps"] >= trial.experiment.steps:

@@ -72,6 +72,7 @@ class Run:
             "versions": {"python": platform.python_version(), **versions},
             "trials": [{"name": each.name, "seed": each.seed, "variant": each.variant} for each in trials],
         }
+        self.storage.filesystem.create_dir(self.storage.path)
         self._describe(self.storage)
 
     def _describe(self, folder: Folder) -> None:

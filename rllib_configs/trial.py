@@ -51,18 +51,19 @@ class ResumableTrial(tune.Trainable):
 
     def setup(self, config: dict[str, Any], jobs: dict[str, Job]) -> None:
         self._jobs = jobs
+        self._take_job()
+
+    def _take_job(self) -> None:
+        self._job = self._jobs[self.config["trial"]]
         self._algorithm: Any = None
         self._history: list[Metrics] = []
         self._saved_iterations = 0
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
+        """Lets the next trial have this process, which spares it seconds of imports."""
         self.cleanup()
-        self.setup(new_config, self._jobs)
+        self._take_job()
         return True
-
-    @property
-    def _job(self) -> Job:
-        return self._jobs[self.config["trial"]]
 
     def _start(self) -> None:
         config = self._job.config

@@ -5,9 +5,10 @@ import logging
 import os
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import ray
@@ -24,6 +25,13 @@ from soccer_zoo.core.errors import InputError
 
 RESTARTS_OF_A_TRIAL = 10
 _SHOWN = ("exploitability", "episode_length")
+
+
+class Troubles(NamedTuple):
+    """By trial."""
+
+    failures: dict[str, str]
+    restarts: Counter[str]  # after its process or node was lost
 
 
 def resources_of(config: Any) -> Any:
@@ -63,6 +71,7 @@ class _Watcher(tune.Callback):
         total = sum(job.config.total_steps for job in jobs.values())
         self._task = bar.add_task("starting (a first run compiles kernels)", total=total)
         self.failures: dict[str, str] = {}
+        self.restarts: Counter[str] = Counter()
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its callbacks for a restore that is never used here
@@ -84,6 +93,9 @@ class _Watcher(tune.Callback):
         name = trial.config["trial"]
         if name not in self.failures and trial.last_result["env_steps"] < self._jobs[name].config.total_steps:
             self._run.mark_stopped(name)
+
+    def on_trial_recover(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        self.restarts[trial.config["trial"]] += 1
 
     def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
         self.failures[trial.config["trial"]] = str(trial.get_error())
@@ -123,10 +135,8 @@ def quiet_ray() -> Iterator[None]:
             logger.setLevel(level)
 
 
-def tune_jobs(
-    run: Run, experiment: Experiment, jobs: dict[str, Job], steps: dict[str, int]
-) -> dict[str, str]:
-    """Run the jobs until they end, or until Ctrl-C. Gives the message of each that failed."""
+def tune_jobs(run: Run, experiment: Experiment, jobs: dict[str, Job], steps: dict[str, int]) -> Troubles:
+    """Run the jobs until they end, or until Ctrl-C."""
     resources = {name: resources_of(job.config) for name, job in jobs.items()}
     trainable = tune.with_resources(
         tune.with_parameters(ResumableTrial, jobs=jobs), lambda config: resources[config["trial"]]
@@ -158,4 +168,4 @@ def tune_jobs(
                 verbose=0,
             ),
         ).fit()
-    return watcher.failures
+    return Troubles(watcher.failures, watcher.restarts)

@@ -6,6 +6,8 @@ import pytest
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Ray lowers its workers' priority, which starves them while other tests run.
+os.environ.setdefault("RAY_worker_niceness", "0")
 
 
 class Finished(NamedTuple):

@@ -1,8 +1,9 @@
 """What all our RLlib configs share: an environment by name, a line-up, and the choice of runner."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 from ray.rllib.core.rl_module.multi_rl_module import MultiRLModuleSpec
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -22,7 +23,8 @@ from soccer_zoo.core.settings import Count, Settings
 AUTO = "auto"
 
 
-class _Found(NamedTuple):
+@dataclass(frozen=True)
+class _Found:
     """An env's maker, looked up on the driver so that workers need no registration of their own."""
 
     name: str

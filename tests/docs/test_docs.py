@@ -1,0 +1,67 @@
+"""The docs' code runs, their experiments are valid, and their links lead somewhere."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pettingzoo
+import pytest
+
+from custom_policies.learners import LEARNERS
+from rllib_configs.builder import cast_of
+from rllib_configs.experiment import load_experiment, trials_of
+from soccer_zoo.core.registry import GAMES
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def each(paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(ROOT)))
+
+
+def blocks(path, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", path.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def as_a_user(tmp_path, monkeypatch, ray_started):
+    """An empty folder to work in. What the code registers is forgotten afterwards."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["script"])
+    registries = GAMES, LEARNERS, pettingzoo.aec_registry, pettingzoo.parallel_registry
+    before = [set(registry) for registry in registries]
+    yield
+    for registry, names in zip(registries, before, strict=True):
+        for name in set(registry) - names:
+            del registry[name]
+
+
+@each([page for page in PAGES if blocks(page, "python")])
+def test_code_runs(path, tmp_path, as_a_user):
+    (script := tmp_path / "page.py").write_text("\n".join(blocks(path, "python")))
+    runpy.run_path(str(script), run_name="__main__")
+
+
+@each(sorted((ROOT / "examples").glob("*.py")))
+def test_example_runs(path, as_a_user, capsys):
+    runpy.run_path(str(path), run_name="__main__")
+    assert capsys.readouterr().out
+
+
+def test_experiments_are_valid(tmp_path):
+    for text in blocks(ROOT / "docs/experiments.md", "yaml"):
+        (file := tmp_path / "experiment.yaml").write_text(text)
+        assert all(cast_of(trial.experiment).roles for trial in trials_of(load_experiment(file, {})))
+
+
+@each(PAGES)
+def test_links_lead_somewhere(path):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", path.read_text(), flags=re.DOTALL)
+    for file, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = path.parent / file if file else path
+        assert target.exists(), file
+        if heading:
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]

@@ -1,0 +1,131 @@
+"""Whole runs in Tune, on the Ray that the tests share."""
+
+import base64
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import custom_policies as cp
+from rllib_configs.checkpoints import latest_checkpoint, save_checkpoint
+from rllib_configs.launch import train
+from rllib_configs.run_folder import read_run
+from rllib_configs.storage import Folder
+
+pytestmark = pytest.mark.usefixtures("ray_started")
+QUICK = {"steps": 200_000, "rllib.steps_per_iteration": 20_000}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, ray_started):
+    folder = tmp_path_factory.mktemp("runs") / "première course"
+    return folder, train("littman_minimax_q", QUICK | {"seed": [0, 1]}, out=folder)
+
+
+def test_a_run_holds_policies_metrics_logs_and_its_settings(finished):
+    folder, result = finished
+    run, records = read_run(folder)
+    assert run["experiment"]["steps"] == 200_000
+    assert run["versions"]["ray"]
+    for trial, record in zip(result["trials"], records, strict=True):
+        assert trial["status"] == "finished"
+        assert 200_000 <= trial["env_steps"] < 201_000
+        assert len(record.history) == 10
+        in_process = cp.train("littman_soccer", run["experiment"]["policies"], 200_000, seed=trial["seed"])
+        saved = cp.load_policy(trial["policies"]["blue_0"])
+        np.testing.assert_array_equal(saved.probabilities, in_process["blue_0"].probabilities)
+        assert trial["metrics"]["exploitability"] == cp.exploit("littman_soccer", saved).exploitability
+    assert (
+        cp.exploit("littman_soccer", str(folder)).exploitability == records[0].history[-1]["exploitability"]
+    )
+    events = b"".join(file.read_bytes() for file in folder.glob("tune/*/000/events.out.tfevents*"))
+    assert b"win_rate/blue" in events
+
+
+def test_a_run_is_not_overwritten_and_resumes_only_as_itself(finished, cli, tmp_path):
+    folder = shutil.copytree(finished[0], tmp_path / "copy")
+    assert "already holds a run" in cli("train", "littman_minimax_q", "--out", folder).err
+    changed = cli(
+        "train", "littman_minimax_q", "--out", folder, "--resume", "--set", "policies.all.epsilon=0.1"
+    )
+    assert changed.status == 2
+    assert "policies.all.epsilon=0.4, not 0.1" in changed.err
+    again = cli("train", "littman_minimax_q", "--out", folder, "--resume", "--json").json
+    assert [trial["metrics"] for trial in again["trials"]] == [
+        trial["metrics"] for trial in finished[1]["trials"]
+    ]
+    longer = cli("train", folder, "--resume", "--set", "steps=3e5", "--json").json
+    assert longer["trials"][0]["env_steps"] >= 300_000
+    assert read_run(folder)[1][0].history[:10] == read_run(finished[0])[1][0].history
+
+
+def test_the_report_is_one_file_in_which_names_stay_text(finished, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = shutil.copytree(finished[0], "=<script>$x^&")
+    result = cli("report", finished[0], name, "--export", "paper", "--json").json
+    values = [trial["metrics"]["exploitability"] for trial in finished[1]["trials"]]
+    spread = {"mean": np.mean(values), "margin": 12.706205 * abs(values[0] - values[1]) / 2}
+    assert result["rows"][0]["exploitability"] == pytest.approx(spread)
+    page = Path("report.html").read_text()
+    assert "<script>" not in page
+    assert "=&lt;script&gt;$x^&amp;" in page
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)"', page))
+    assert b"<svg" in base64.b64decode(re.search(r"svg\+xml;base64,([^\"]*)", page)[1])
+    assert "\n'=<script>" in Path("paper/table.csv").read_text()
+    assert r"\$x\^{}\&" in Path("paper/table.tex").read_text()
+    assert cli("report", name, "--json").json["report"] == "report-2.html"
+    assert "not a run folder" in cli("report", "paper").err
+
+
+def test_a_search_stops_bad_trials_and_keeps_the_least_exploitable(tmp_path):
+    search = {"metric": "exploitability", "scheduler": "asha", "grace_steps": 40_000, "reduction_factor": 2}
+    space = {"policies.all.alpha": {"grid_search": [0.3, 0.2, 0.1, 0.0, 1e-9]}}
+    settings = QUICK | {"search": search | {"space": space}, "rllib.num_cpus_for_main_process": 4}
+    result = train("littman_minimax_q", settings, out=tmp_path)
+    assert result["trials"][3]["status"] == "stopped"
+    assert all(trial["policies"] for trial in result["trials"])
+    best = min(
+        trial["metrics"]["exploitability"] for trial in result["trials"] if trial["status"] == "finished"
+    )
+    assert cp.exploit("littman_soccer", str(tmp_path)).exploitability == best
+
+
+def test_a_users_env_reaches_a_worker_whose_process_is_then_killed(bandit, tmp_path):
+    result = train(bandit, {"env_config.die_once": str(tmp_path / "died")}, out=tmp_path / "run")
+    assert (tmp_path / "died").exists()
+    assert result["trials"][0]["status"] == "finished"
+    steps = [metrics["env_steps"] for metrics in read_run(tmp_path / "run")[1][0].history]
+    assert steps == sorted(set(steps))
+    assert steps[-1] == 300
+    assert cp.load_policy(result["trials"][0]["policies"]["me"]).action_probabilities([0]).tolist() == [
+        [0, 0, 1]
+    ]
+
+
+def test_nan_from_an_env_fails_the_command(bandit, tmp_path, cli):
+    status, out, err = cli(
+        "train", bandit, "--set", "env_config.prize=.nan", "--out", tmp_path / "run", "--json"
+    )
+    assert status == 1
+    assert "gave me a reward of nan" in err
+    assert json.loads(out)["trials"][0]["status"] == "failed"
+
+
+def test_a_full_disk_is_named_and_keeps_the_last_checkpoint(tmp_path):
+    algorithm = cp.QConfig().environment("matrix_game").build_algo()
+    trial = Folder.at(tmp_path)
+    save_checkpoint(trial, algorithm, [{"env_steps": 1}])
+    kept = latest_checkpoint(trial)
+    whole = algorithm.save_checkpoint
+
+    def run_out_of_room(folder):
+        whole(folder)
+        Path("/dev/full").write_bytes(b"more")
+
+    algorithm.save_checkpoint = run_out_of_room
+    with pytest.raises(OSError, match=r"cannot write a checkpoint in .*No space left"):
+        save_checkpoint(trial, algorithm, [{"env_steps": 1}, {"env_steps": 2}])
+    assert trial.names() == [kept.name]

@@ -1,0 +1,47 @@
+"""Imports run one way, and heavy libraries stay where they belong."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+# What each part may import of ours. The first entry that a file's path starts with applies.
+MAY_IMPORT = {
+    "soccer_zoo/core/": ("soccer_zoo.core",),
+    "soccer_zoo/": ("soccer_zoo",),
+    "interac_envs/": ("interac_envs", "soccer_zoo.core"),
+    "custom_policies/": ("custom_policies", "interac_envs", "soccer_zoo"),
+    "rllib_configs/": ("rllib_configs", "custom_policies", "interac_envs", "soccer_zoo"),
+}
+PACKAGES = MAY_IMPORT["rllib_configs/"]
+NEED_RLLIB = ("ray", "torch", "custom_policies.rllib")
+
+
+def is_within(module, parents):
+    return any(module == parent or module.startswith(f"{parent}.") for parent in parents)
+
+
+def wrong_imports(path, source):
+    allowed = next(allowed for start, allowed in MAY_IMPORT.items() if path.startswith(start))
+    may_use_rllib = path.startswith(("custom_policies/rllib/", "rllib_configs/"))
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for module in (prefix + alias.name for alias in node.names):
+                if is_within(module, PACKAGES) and not is_within(module, allowed):
+                    yield module
+                if is_within(module, NEED_RLLIB) and not may_use_rllib:
+                    yield module
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_imports_run_one_way(package):
+    files = {file.relative_to(ROOT).as_posix(): file.read_text() for file in (ROOT / package).rglob("*.py")}
+    assert files
+    assert not [(path, module) for path, source in files.items() for module in wrong_imports(path, source)]
+
+
+def test_the_check_sees_a_wrong_import():
+    source = "def f():\n    from soccer_zoo import grid\n    import torch.nn"
+    assert list(wrong_imports("soccer_zoo/core/new.py", source)) == ["soccer_zoo.grid", "torch.nn"]
