@@ -29,7 +29,7 @@ class RandomPolicy(Policy):
             return super().action_probabilities(observations)
         masks = self._masks(observations)
         if masks is None:
-            return np.full((len(observations), int(self._space.n)), 1 / self._space.n)
+            return np.full((len(observations), int(self._space.n)), 1 / int(self._space.n))
         return masks / masks.sum(axis=1, keepdims=True)
 
     def actions(self, observations: Any, rng: np.random.Generator) -> np.ndarray:

@@ -80,7 +80,7 @@ def act(
     for agent in agents:
         if agent not in policies:
             raise InputError(f"no policy for {agent}")
-    actions = {}
+    actions: dict[str, Any] = {}
     for seats, decide in decisions({seat: policies[agent] for seat, agent in enumerate(agents)}):
         chosen = decide([_batch_of_one(observations[agents[seat]]) for seat in seats], rng or _unseeded)
         actions |= {agents[seat]: action[0] for seat, action in zip(seats, chosen, strict=True)}

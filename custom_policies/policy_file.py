@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from custom_policies.as_game import as_game
 from custom_policies.network_policy import NetworkPolicy
 from custom_policies.policy import Origin, Policy
 from custom_policies.table_policy import TablePolicy
 from soccer_zoo.core.errors import InputError
 from soccer_zoo.core.files import atomic_write
 from soccer_zoo.core.game import Game
-from soccer_zoo.core.registry import make_game
 
 FORMAT = "soccer-zoo policy"
 VERSION = 1
@@ -47,14 +47,15 @@ def save_policy(
 ) -> None:
     """Write a policy file from a `Policy`, or from a table or an MLP trained with any library.
 
-    `env` is the game that it was trained on: a name, an env or a `Game`. `table` holds the action
-    probabilities of each index observation. `layers` are (weight, bias) pairs; see `NetworkPolicy`.
+    `env` is the game that it was trained on: a name, an env or a `Game`; leave it out for
+    a game that is not ours. `table` holds the action probabilities of each index observation.
+    `layers` are (weight, bias) pairs; see `NetworkPolicy`.
     """
     if sum(given is not None for given in (policy, table, layers)) != 1:
         raise InputError("save_policy takes exactly one of policy, table and layers")
     if policy is None:
-        game = _game_of(env)
-        origin = game and Origin.of(game)
+        game = None if env is None else as_game(env)
+        origin = None if game is None else Origin.of(game)
         if layers is None:
             policy = TablePolicy(table, origin)
         else:
@@ -87,15 +88,6 @@ def _place(policy_type: type) -> str:
 
 def _too_large(size: int) -> str:
     return f"{size / 2**30:,.1f} GiB, and the limit of a policy file is {MAX_BYTES // 2**30} GiB"
-
-
-def _game_of(env: Any) -> Game | None:
-    if env is None or isinstance(env, Game):
-        return env
-    if isinstance(env, str):
-        return make_game(env)
-    game = getattr(getattr(env, "unwrapped", env), "game", None)
-    return game if isinstance(game, Game) else None
 
 
 def load_policy(path: str | os.PathLike[str]) -> Policy:

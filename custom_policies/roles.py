@@ -33,7 +33,7 @@ def seats_by_key(task: Task, keys: Mapping[str, Any]) -> dict[str, list[int]]:
     """The seats that each key decides. An agent's own key beats its team's, which beats `all`."""
     agents = [str(agent) for agent in task.agents]
     known = {*agents, *task.teams, EVERYONE}
-    spelled = {}
+    spelled: dict[str, str] = {}
     for key in keys:
         name = key if key in known else canonical(str(key))
         if name not in known:
@@ -65,7 +65,7 @@ def parse_entry(entry: Any, where: str) -> LearnerSettings | Policy | str | os.P
     if isinstance(entry, Mapping) and "learner" in entry:
         settings = dict(entry)
         named = settings.pop("learner")
-        settings_type = named if isinstance(named, type) else learner_type(str(named))
+        settings_type: Any = named if isinstance(named, type) else learner_type(str(named))
         return settings_type.parse(settings, f"{where} ({settings_type.name})")
     raise InputError(
         f"{where} should be a learner, {{learner: NAME, …settings}}, one of {', '.join(BUILT_IN)}, "

@@ -35,7 +35,7 @@ def _parts(space: spaces.Space, path: list[str | int]) -> Iterator[Part]:
         yield Part(path, space.start.ravel().tolist(), space.nvec.ravel().tolist())
     elif isinstance(space, spaces.MultiBinary):
         yield Part(path, [0] * math.prod(space.shape), [2] * math.prod(space.shape))
-    elif isinstance(space, spaces.Box) and space.dtype.kind in "iub":
+    elif isinstance(space, spaces.Box) and space.low.dtype.kind in "iub":
         low, high = space.low.ravel().tolist(), space.high.ravel().tolist()
         yield Part(path, [int(a) for a in low], [b - a + 1 for a, b in zip(low, high, strict=True)])
     else:

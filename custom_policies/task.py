@@ -48,7 +48,7 @@ class OneAgentEnv(ParallelEnv):
     """A Gymnasium env as a PettingZoo one."""
 
     AGENT = "agent_0"
-    metadata: ClassVar[dict[str, Any]] = {"name": "gymnasium"}  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {"name": "gymnasium"}
 
     def __init__(self, env: gymnasium.Env) -> None:
         self._env = env
@@ -105,7 +105,8 @@ class Task:
     ) -> None:
         self._arguments, self._wrappers = dict(env_config or {}), list(wrappers)
         if isinstance(env, Game):
-            env, self._arguments = type(env), dict(env.arguments) | self._arguments
+            self._arguments = dict(env.arguments) | self._arguments
+            env = type(env)
         self._factory = factory or (find_env(env) if isinstance(env, str) else env)
         self.name = env if isinstance(env, str) else getattr(env, "__name__", type(env).__name__)
         made = self._make_bare()

@@ -41,7 +41,8 @@ class Turns:
         turn = Turn({}, {}, {}, {}, {})
         while self.env.agents:
             agent = self.env.agent_selection
-            for field, value in zip(turn, self.env.last(), strict=True):
+            fields: Any = turn
+            for field, value in zip(fields, self.env.last(), strict=True):
                 field[agent] = value
             if not (turn.terminations[agent] or turn.truncations[agent]):
                 break

@@ -70,7 +70,7 @@ def train(
                 build_config(trial.experiment, casts[json.dumps(trial.variant)], trial.seed),
                 run.trial_folder(trial.name),
                 settings.checkpoint_seconds,
-                settings.search and settings.search.metric,
+                settings.search.metric if settings.search else None,
             )
             for trial in trials
             if not progress[trial.name].over

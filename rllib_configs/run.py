@@ -115,14 +115,14 @@ class Run:
     def _collect_trial(self, trial: Trial, homes: list[Folder]) -> dict[str, Any]:
         checkpoint = latest_checkpoint(self.trial_folder(trial.name))
         history = history_in(checkpoint)
-        files = (checkpoint / POLICIES_FOLDER).names() if checkpoint else []
+        files: list[str] = []
         folders = [home / layout.TRIALS_FOLDER / trial.name for home in homes]
-        for name in (
-            [layout.METRICS_FILE, *(f"{POLICIES_FOLDER}/{file}" for file in files)] if checkpoint else ()
-        ):
-            content = (checkpoint / name).read()
-            for folder in folders:
-                (folder / name).write(content)
+        if checkpoint is not None:
+            files = (checkpoint / POLICIES_FOLDER).names()
+            for name in [layout.METRICS_FILE, *(f"{POLICIES_FOLDER}/{file}" for file in files)]:
+                content = (checkpoint / name).read()
+                for folder in folders:
+                    (folder / name).write(content)
         last = history[-1] if history else {}
         return {
             "name": trial.name,
@@ -138,7 +138,7 @@ class Run:
 
 
 def _flat(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat

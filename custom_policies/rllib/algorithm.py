@@ -81,6 +81,7 @@ class LineupAlgorithm:
 
     def _seats_to_exploit(self) -> list[int]:
         game, wanted = self.config.task.game, self.config.report_exploitability
+        reason: str | None
         if game is None or not game.zero_sum or len(game.agents) != 2:
             reason = "it needs one of our zero-sum games, one against one, without wrappers"
         else:

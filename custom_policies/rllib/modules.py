@@ -126,7 +126,7 @@ class JointModules(MultiRLModule):
             self[name].role.seats[0]: self[name] for name in batch if isinstance(self[name], ActionModule)
         }
         policies = {seat: module.acting(explore) for seat, module in modules.items()}
-        actions = {}
+        actions: dict[str, Any] = {}
         for seats, decide in decisions(
             {seat: each for seat, each in policies.items() if type(each).joint_rule}
         ):

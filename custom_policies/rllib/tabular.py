@@ -64,7 +64,7 @@ class TableLearner(LearnsTables, TorchLearner):
 class TabularConfig(LineupConfig, AlgorithmConfig):
     """Subclass it with a `default_learner` to give a learner of your own a config class."""
 
-    default_learner: Any = "q"
+    default_learner = "q"
     default_steps_per_iteration = 100_000
 
     def __init__(self, algo_class: type | None = None) -> None:

@@ -1,4 +1,4 @@
-"""Minimax-Q with planning: count what each joint action led to, and solve the game that the counts describe."""
+"""Minimax-Q with planning: count what each joint action led to, and solve the counted game."""
 
 from typing import Any
 

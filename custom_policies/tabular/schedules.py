@@ -31,7 +31,8 @@ def rate_at(curve: Curve, count: float) -> float:
     if curve.shape == EXPONENTIAL:
         return max(curve.end, curve.start * curve.rate**count)
     # This runs at every update, and single precision is twice as fast and plenty for a rate.
-    return max(curve.end, curve.start * np.float32(1.0 + count / curve.span) ** np.float32(-curve.rate))
+    shrunk: Any = np.float32(1.0 + count / curve.span) ** np.float32(-curve.rate)
+    return max(curve.end, curve.start * shrunk)
 
 
 class Schedule(Settings):

@@ -35,14 +35,15 @@ def page(comparison: Comparison) -> str:
         f"<details><summary>{html.escape(name)}</summary><pre>{html.escape(_described(run))}</pre></details>"
         for name, run in comparison.runs.items()
     )
+    figures = "".join(_figure_html(comparison, metric) for metric in comparison.metrics)
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>soccer-zoo report</title>'
         f"<style>{STYLE}</style><h1>soccer-zoo report</h1><h2>Final values</h2>"
-        "<p>Means over seeds, with 95% intervals. Exploitability is exact, for the policy without exploration. "
+        "<p>Means over seeds, with 95% intervals. Exploitability is exact, and without exploration. "
         "Rates and returns are those of the last training iteration, exploration included.</p>"
         f"<table>{table}</table><p>{' · '.join(downloads)}</p><h2>Learning curves</h2>"
         f"<p>A line is the mean over seeds; its band runs from the lowest seed to the highest.{more}</p>"
-        f"{''.join(_figure_html(comparison, metric) for metric in comparison.metrics)}<h2>Settings</h2>{settings}</html>"
+        f"{figures}<h2>Settings</h2>{settings}</html>"
     )
 
 

@@ -27,7 +27,7 @@ def _shown(value: Any) -> str:
 def as_csv(rows: list[dict[str, Any]]) -> str:
     flat = []
     for row in rows:
-        cells = {}
+        cells: dict[str, Any] = {}
         for name, value in row.items():
             if isinstance(value, Spread):
                 cells |= {name: value.mean, f"{name} margin": value.margin}

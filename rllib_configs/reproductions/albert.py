@@ -44,7 +44,7 @@ def run(seeds: int) -> Reproduction:
         rows.append((f"{first}, {second}", share, won, draws, drawn))
     columns = ("match", "published share", "our share", "published draws", "our draws")
     notes = [
-        f"A share is the first player's, of the decided matches among {MATCHES:,}; – means that none was decided.",
+        f"A share is the first player's, of the decided matches among {MATCHES:,}; – if none was.",
         f"Ours are means over {seeds} seeds, with 95% intervals.",
     ]
     return Reproduction([Table("Albert's table", columns, rows)], {}, notes)

@@ -1,5 +1,7 @@
 """Hu and Wellman (2003): how often self-play on their two grid games ends in a Nash equilibrium."""
 
+from typing import Any
+
 import numpy as np
 
 from custom_policies.planning import deviation_gains, evaluate
@@ -11,7 +13,7 @@ SEEDS, STEPS, GAMMA = 10, 200_000, 0.99
 # Less than arriving one step sooner, or one collision fewer, would bring.
 TOLERANCE = 0.5
 ALPHA = {"power": 0.6, "by": "visit"}
-LEARNERS = {
+LEARNERS: dict[str, dict[str, Any]] = {
     "Nash-Q": {"learner": "nash_q", "epsilon": 1.0},
     "Q-learning": {"learner": "q", "epsilon": {"start": 1.0, "end": 0.05}},
 }
@@ -31,7 +33,7 @@ def run(seeds: int) -> Reproduction:
     columns = ("game", "learners", "at equilibrium", "best gain by deviating", "mean return")
     notes = [
         "The paper finds that two Nash-Q learners reach an equilibrium more often than two Q-learners do.",
-        f"At equilibrium: neither player gains {TOLERANCE} or more, of a prize of 100, by its exact best response.",
+        f"At equilibrium: no exact best response gains {TOLERANCE} or more, of a prize of 100.",
         f"{STEPS:,} steps at γ {GAMMA}. Means over {seeds} seeds, with 95% intervals.",
     ]
     return Reproduction([Table("Hu and Wellman's grid games", columns, rows)], {}, notes)

@@ -13,7 +13,7 @@ from rllib_configs.spread import Spread
 class Measured(NamedTuple):
     """A figure of ours: one value for each seed, shown as the mean with its 95% interval."""
 
-    values: Sequence[float]
+    values: Any
     format: str = ".3f"  # such as ".1%"
 
     def __str__(self) -> str:

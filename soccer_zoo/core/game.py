@@ -103,7 +103,7 @@ class Game:
         if values.shape != space.shape:
             raise InputError(f"state should have shape {space.shape}, not {values.shape}")
         fits = (space.low <= values) & (values <= space.high)
-        if space.dtype.kind == "i":
+        if space.low.dtype.kind == "i":
             fits &= values == np.round(values)
         if not fits.all():
             entry = int(np.argmin(fits))

@@ -69,7 +69,7 @@ class GameParallelEnv(ParallelEnv):
         return {name: value for name, value in vars(self).items() if name not in bound}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         self._bind()
 
     def _bind(self) -> None:
@@ -78,7 +78,7 @@ class GameParallelEnv(ParallelEnv):
         self._arguments = (game.rules, game.max_steps, action_bounds(game), *arrays)
         self._advance = entry_point(loops(game.kernels).step_one, *self._arguments, 0)
         # Unlike an array, a memoryview refuses 1.5 and "1".
-        self._action_slots = memoryview(self._actions)
+        self._action_slots = self._actions.data
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[self.known(agent)]

@@ -20,7 +20,7 @@ LOW, HIGH = 0, 1
 def action_bounds(game: Game) -> np.ndarray:
     """Lowest and highest value of each number of a flattened joint action."""
     bounds = [
-        np.array([[0], [space.n - 1]]) if isinstance(space, spaces.Discrete) else [space.low, space.high]
+        np.array([[0], [int(space.n) - 1]]) if isinstance(space, spaces.Discrete) else [space.low, space.high]
         for space in game.action_spaces
     ]
     return np.concatenate(bounds, axis=1).astype(game.action_spaces[0].dtype)

@@ -43,7 +43,8 @@ import custom_policies, rllib_configs
 
 rllib_configs.start_ray()
 config = custom_policies.QConfig().environment("matrix_game").training(total_steps=1000)
-results = tune.Tuner("q", param_space=config, run_config=tune.RunConfig(storage_path=str(Path.cwd()), verbose=0)).fit()
+here = tune.RunConfig(storage_path=str(Path.cwd()), verbose=0)
+results = tune.Tuner("q", param_space=config, run_config=here).fit()
 assert not results.errors
 Path("trained").touch()
 time.sleep(600)
