@@ -92,16 +92,21 @@ def _module_name(name: object) -> str:
     return policy_file_name(str(name)).removesuffix(".npz")
 
 
-def assign_roles(task: Task, policies: Mapping[str, Any]) -> list[Role]:
-    """Check a line-up against a task, and load its fixed players. Roles come in order of seat."""
+def assign_roles(
+    task: Task, policies: Mapping[str, Any], groups: Mapping[str, list[int]] | None = None
+) -> list[Role]:
+    """Check a line-up against a task, and load its fixed players. Roles come in order of seat.
+
+    With `groups`, each key of `policies` names one role, with these seats.
+    """
     entries = {key: parse_entry(entry, f"policies.{key}") for key, entry in policies.items()}
     roles = []
-    for key, seats in seats_by_key(task, policies).items():
+    for key, seats in (groups or seats_by_key(task, policies)).items():
         entry = entries[key]
         if not isinstance(entry, LearnerSettings):
             players = zip(seats, _fixed_players(entry, task, seats), strict=True)
             roles += [Role(_module_name(task.agents[seat]), (seat,), player=each) for seat, each in players]
-        elif entry.shared or entry.whole_team:
+        elif entry.shared or entry.whole_team or groups:
             roles.append(Role(_module_name(key), tuple(seats), entry))
         else:
             roles += [Role(_module_name(task.agents[seat]), (seat,), entry) for seat in seats]

@@ -1,6 +1,7 @@
 """The experiment file: its schema, overrides, and the trials that it stands for."""
 
 import copy
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -50,7 +51,8 @@ class Experiment(Settings):
         return seeds
 
     def plain(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_none=True)
+        # Not pydantic's JSON mode, which would turn an infinite argument into null.
+        return json.loads(json.dumps(self.model_dump(exclude_none=True), default=str))
 
 
 class Trial(NamedTuple):

@@ -150,7 +150,7 @@ def tune_jobs(run: Run, experiment: Experiment, jobs: dict[str, Job], steps: dic
     logs = run.next_tune_folder()
     with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
         watcher = _Watcher(run, jobs, {name: steps[name] for name in jobs}, bar)
-        tune.Tuner(
+        tuner = tune.Tuner(
             trainable,
             param_space={"trial": tune.grid_search(list(jobs))},
             tune_config=tune.TuneConfig(
@@ -167,5 +167,8 @@ def tune_jobs(run: Run, experiment: Experiment, jobs: dict[str, Job], steps: dic
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                 verbose=0,
             ),
-        ).fit()
+        )
+        # Tune winds down by itself after one Ctrl-C. After a second, what is saved must still be collected.
+        with contextlib.suppress(KeyboardInterrupt):
+            tuner.fit()
     return Troubles(watcher.failures, watcher.restarts)

@@ -41,8 +41,9 @@ class _Lengths(Settings):
 class _Resolved:
     """What a config's plain attributes stand for. Copies of the config share it, since it never changes."""
 
-    def __init__(self, task: Task, roles: list[Role]) -> None:
+    def __init__(self, task: Task, roles: list[Role], groups: dict[str, list[int]] | None) -> None:
         self.task, self.roles = task, roles
+        self.groups = groups  # the seats of each module, where the user called `multi_agent`
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -169,10 +170,27 @@ class LineupConfig:
             factory = partial(_from_tune_creator, _global_registry.get(ENV_CREATOR, env))
         task = Task(env, self.env_config, self.wrappers, factory)
         default = {"learner": self.default_learner_type(), **self.learner_settings}
+        groups = self._resolved.groups if self._resolved else self._groups_from_multi_agent(task)
+        if groups:
+            entries = {name: {**default, "shared": len(seats) > 1} for name, seats in groups.items()}
+            return _Resolved(task, assign_roles(task, entries, groups), groups)
         names_everyone = EVERYONE in map(canonical, self.line_up)
-        return _Resolved(
-            task, assign_roles(task, ({} if names_everyone else {EVERYONE: default}) | self.line_up)
-        )
+        entries = ({} if names_everyone else {EVERYONE: default}) | self.line_up
+        return _Resolved(task, assign_roles(task, entries), None)
+
+    def _groups_from_multi_agent(self, task: Task) -> dict[str, list[int]] | None:
+        config: Any = self
+        if not config.is_multi_agent and config.policies_to_train is None:
+            return None
+        groups: dict[str, list[int]] = {}
+        for seat, agent in enumerate(task.agents):
+            groups.setdefault(config.policy_mapping_fn(agent, None), []).append(seat)
+        if missing := groups.keys() - set(config.policies):
+            raise InputError(f"policy_mapping_fn gives {missing.pop()!r}, which is not among the policies")
+        trained = config.policies_to_train
+        if self.line_up or not (trained is None or (not callable(trained) and groups.keys() <= set(trained))):
+            raise InputError("with fixed players or other learners, give the whole line-up with .players(…)")
+        return groups
 
     def validate(self) -> None:
         config: Any = self
@@ -183,8 +201,6 @@ class LineupConfig:
     def _settle(self) -> None:
         """Work out RLlib's multi-agent and runner settings from the line-up."""
         config: Any = self
-        if self._resolved is None and (config.is_multi_agent or config.policies_to_train is not None):
-            raise InputError("give the line-up with .players(…), which sets what .multi_agent(…) would")
         self._resolved = self._resolve()
         task, roles = self.task, self.roles
         if not any(role.learner for role in roles):

@@ -7,6 +7,7 @@ import typer
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.table import Table
 
     from soccer_zoo.core.game import Game
 
@@ -40,6 +41,13 @@ def console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def print_table(table: "Table") -> None:
+    """At its natural width: a terminal may wrap a line, but no figure is ever cut short."""
+    out = console()
+    out.width = out.measure(table, options=out.options.update(width=10_000)).maximum
+    out.print(table, soft_wrap=False)
 
 
 def print_json(result: dict[str, Any]) -> None:

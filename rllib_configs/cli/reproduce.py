@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rllib_configs.cli.common import AsJson, console, print_json
+from rllib_configs.cli.common import AsJson, console, print_json, print_table
 from rllib_configs.reproductions import REPRODUCTIONS
 
 
@@ -48,6 +48,7 @@ def command(
         for row in table.rows:
             shown.add_row(*map(str, row))
         console().print(table.title, style="bold")
-        console().print(shown, "", soft_wrap=False)
+        print_table(shown)
+        console().print()
     for line in [*result.notes, *(f"Figure: {picture}" for picture in pictures)]:
         console().print(line)

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rllib_configs.cli.common import AsJson, Env, EnvSettings, Gamma, Seed, console, game_from, print_json
+from rllib_configs.cli.common import (
+    AsJson,
+    Env,
+    EnvSettings,
+    Gamma,
+    Seed,
+    console,
+    game_from,
+    print_json,
+    print_table,
+)
 
 if TYPE_CHECKING:
     from custom_policies.arena import RoundRobin, TeamTrials
@@ -21,7 +31,6 @@ MatchCount = Annotated[int, typer.Option(min=1, help="Matches for each pair, hal
 CsvFile = Annotated[Path | None, typer.Option("--csv", help="Save the results as a spreadsheet.")]
 HeatMap = Annotated[Path | None, typer.Option(help="Save a heat map as a PNG, SVG or PDF file.")]
 TEXT_COLUMNS = ("player", "first", "second")
-UNLIMITED_WIDTH = 10_000
 
 
 def command(
@@ -113,8 +122,5 @@ def _show_table(rows: list[dict[str, str]]) -> None:
         table.add_column(heading, justify="left" if heading in TEXT_COLUMNS else "right", overflow="fold")
     for row in rows:
         table.add_row(*row.values())
-    out = console()
-    if not out.is_terminal:
-        out.width = UNLIMITED_WIDTH
-    out.line()
-    out.print(table)
+    console().line()
+    print_table(table)

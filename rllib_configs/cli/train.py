@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from rllib_configs.cli.common import AsJson, console, print_json
+from rllib_configs.cli.common import AsJson, console, print_json, print_table
 
 INTERRUPTED, FAILED = 130, 1
-MOST_COLUMNS = 4
+MOST_COLUMNS = 2
 
 
 def command(
@@ -59,9 +59,7 @@ def _show(result: dict[str, Any]) -> None:
     trials = result["trials"]
     shown = headline_metrics({name for trial in trials for name in trial["metrics"]})[:MOST_COLUMNS]
     varied = ["variant"] if any(trial["variant"] for trial in trials) else []
-    table = Table(box=None, pad_edge=False)
-    for title in ["trial", "seed", "status", "steps", "seconds", *shown, *varied]:
-        table.add_column(title.replace("/", "\n"), overflow="fold", no_wrap=title != "variant")
+    table = Table("trial", "seed", "status", "steps", "seconds", *shown, *varied, box=None, pad_edge=False)
     for trial in trials:
         table.add_row(
             trial["name"],
@@ -72,7 +70,7 @@ def _show(result: dict[str, Any]) -> None:
             *(f"{trial['metrics'][name]:.3g}" if name in trial["metrics"] else "" for name in shown),
             *(describe_variant(trial["variant"]) for _ in varied),
         )
-    console().print(table, soft_wrap=False)
+    print_table(table)
     if result["best"] is not None:
         whose = f" of trial {result['best']}" if len(trials) > 1 else ""
         console().print(f"Policy files{whose}: {result['run']}/policies")

@@ -9,6 +9,7 @@ from custom_policies.tabular.trainer import Trainer
 from rllib_configs.reproductions.result import Measured, Reproduction, Table
 
 STEPS, POINTS = 10**6, 1000
+BATCH = 40  # steps between updates of the acting policy, in which it moves by 0.004 at most
 SETTINGS = {
     "alpha": {"start": 1 / 100, "power": 1, "steps": 10**6},  # 1 / (100 + t / 10⁴)
     "delta": {"start": 1 / 20_000, "power": 1, "steps": 20_000},  # 1 / (20,000 + t)
@@ -31,7 +32,7 @@ GAMES = {
 def _trajectory(game: str, learner: str, seed: int) -> np.ndarray:
     """The first player's policy, at even intervals."""
     entry = {"learner": learner, "initial_policy": GAMES[game].start, **SETTINGS}
-    trainer = Trainer("matrix_game", entry, env_config={"game": game}, seed=seed)
+    trainer = Trainer("matrix_game", entry, env_config={"game": game}, seed=seed, num_envs=BATCH)
     policies = []
     for _ in range(POINTS):
         policies.append(trainer.policies()["player_0"].action_probabilities([0])[0])

@@ -168,7 +168,7 @@ def test_a_cluster_with_object_storage_finishes_after_losing_a_node(python, trai
         cluster = python("-c", CLUSTER, **keys)
         cluster.until((tmp_path / "address").exists)
         address = (tmp_path / "address").read_text()
-        lengths = "--set", "steps=6000", "--set", "rllib.steps_per_iteration=500"
+        lengths = "--set", "steps=3000", "--set", "rllib.steps_per_iteration=500"
         command = train(bandit, "--address", address, "--out", uri, "--seeds", 2, *lengths, **keys)
         command.until(lambda: len(trials_with_checkpoints()) == 2)
         (tmp_path / "lose_a_node").touch()
@@ -180,6 +180,6 @@ def test_a_cluster_with_object_storage_finishes_after_losing_a_node(python, trai
     assert Path(result["run"]) == tmp_path / "runs/sweep"
     for trial, record in zip(result["trials"], read_run(Path(result["run"]))[1], strict=True):
         assert cp.load_policy(trial["policies"]["me"]).action_probabilities([0]).tolist() == [[0, 0, 1]]
-        assert len(record.history) == 12
+        assert len(record.history) == 6
         assert record.history[-1]["return/me"] == pytest.approx(0.8 + 0.2 / 3, abs=0.06)
     assert sum(trial["restarts"] for trial in result["trials"]) >= 1

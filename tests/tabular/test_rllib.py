@@ -142,9 +142,20 @@ def test_registered_names_work_in_a_plain_tuner(tmp_path):
     )
 
 
+def test_rllibs_own_multi_agent_settings_choose_who_shares_a_table():
+    config = cp.QConfig().environment("littman_soccer").training(total_steps=20_000).debugging(seed=0)
+    algorithm = config.multi_agent(policies={"both"}, policy_mapping_fn=lambda *_, **__: "both").build_algo()
+    assert "both" in algorithm.train()["learners"]
+    shared = cp.train("littman_soccer", {"learner": "q", "shared": True}, 20_000, seed=0)["red_0"]
+    np.testing.assert_array_equal(algorithm.get_module("both").policy(1).probabilities, shared.probabilities)
+
+
 def test_mistakes_in_a_config_are_named():
     with pytest.raises(InputError, match="players"):
-        cp.QConfig().environment("littman_soccer").multi_agent(policies={"a", "b"}).build_algo()
+        config = cp.QConfig().environment("littman_soccer").multi_agent(policies={"blue_0", "red_0"})
+        config.multi_agent(
+            policy_mapping_fn=lambda agent, *_, **__: agent, policies_to_train=["red_0"]
+        ).build_algo()
     with pytest.raises(InputError, match="cannot train blue_0 with dqn"):
         cp.QConfig().environment("littman_soccer").players(blue="dqn").build_algo()
     with pytest.raises(InputError, match="exploitability cannot be reported"):
