@@ -1,0 +1,1 @@
+"""The interaction learners: three tables for each agent, bids and payments. No Ray here."""

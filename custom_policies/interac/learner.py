@@ -1,0 +1,123 @@
+"""The learner behind `interac_naive`, `interac_forced` and `interac_transfer`."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from custom_policies.interac.negotiation import Bidders, Seat
+from custom_policies.interac.payments import Party, Settlement, settle
+from custom_policies.interac.policy import Exploring, InteracPolicy
+from custom_policies.interac.update import Constants, Rounds, Tables, update
+from custom_policies.policy import Origin, Policy
+from custom_policies.rollout import Rollout
+from custom_policies.tabular.base import TabularLearner
+from interac_envs.game import InteracGame
+from interac_envs.rules import ACT, NOBODY, PHASES, RESOLVE
+from interac_envs.views import Pairing
+from soccer_zoo.core.errors import InputError
+
+if TYPE_CHECKING:
+    from custom_policies.interac.settings import InteracSettings
+
+STEPS = len(PHASES)
+
+
+def _settle_then_learn(learners: Sequence["InteracLearner"], rollout: Rollout) -> None:
+    """Payments come from the bids as they stood when the rollout was played, before anyone learns."""
+    game, pairing = learners[0].game, learners[0].pairing
+    length, _, agents = rollout.observations.shape
+    if length % STEPS or (rollout.observations[0] >= pairing.block).any():
+        raise InputError("the interaction learners need rollouts of whole rounds")
+    seen, named = (
+        part[RESOLVE::STEPS].reshape(-1, agents) for part in (rollout.observations, rollout.actions)
+    )
+    parties = [learner.party for learner in learners]
+    settlement = settle(
+        parties, pairing, game.rules.defaults, np.ascontiguousarray(seen), np.ascontiguousarray(named)
+    )
+    for learner in learners:
+        learner.learn_settled(rollout, settlement)
+
+
+class InteracLearner(TabularLearner):
+    """The separate tables of some agents of one team."""
+
+    learn_together = staticmethod(_settle_then_learn)
+
+    def __init__(
+        self, settings: "InteracSettings", game: InteracGame, seats: Sequence[int], gamma: float, span: int
+    ) -> None:
+        """`span` is the length, in rounds, of schedules that give none."""
+        self.settings, self.game, self.seats = settings, game, np.array(seats)
+        self._places = {seat: place for place, seat in enumerate(seats)}
+        self.constants = Constants(gamma, settings.alpha.curve(span), settings.alpha_scale.curve(span))
+        rows = np.arange(game.codebook.count)
+        masks = np.array([game.action_masks(seat, rows) for seat in seats])
+        self.tables = tables = Tables(
+            q=np.where(masks, settings.initial_value, -np.inf),
+            pinned=np.zeros(masks.shape, np.bool_),
+            updates=np.zeros(masks.shape, np.int64),
+            visits=np.zeros(masks.shape[:2], np.int64),
+        )
+        for place, pins in enumerate(settings.pinned_values(game, seats)):
+            tables.pinned[place] = ~np.isnan(pins)
+            np.copyto(tables.q[place], pins, where=tables.pinned[place])
+        bidders = Bidders(tables.q, tables.visits, settings.epsilon.curve(span))
+        self.party = Party.of(bidders, seats, settings.share())
+        self.pairing = Pairing.of(game.codebook, np.arange(len(game.agents)), game.rules.partners)
+        self._totals: defaultdict[str, Any] = defaultdict(float)
+        self._metered_rounds = 0
+
+    def rounds(self) -> int:
+        return self.steps // STEPS
+
+    def learn(self, rollout: Rollout) -> None:
+        _settle_then_learn([self], rollout)
+
+    def learn_settled(self, rollout: Rollout, settlement: Settlement) -> None:
+        length, matches, agents = rollout.observations.shape
+        by_phase, by_round = (-1, STEPS, matches, agents), (-1, matches, agents)
+        rounds = Rounds(
+            rollout.observations.reshape(by_phase),
+            rollout.actions.reshape(by_phase),
+            *(
+                np.ascontiguousarray(part)
+                for part in (rollout.rewards[ACT::STEPS], rollout.next_observations[RESOLVE::STEPS])
+            ),
+            settlement.results.reshape(by_round),
+            settlement.payments.reshape(by_round),
+            np.ascontiguousarray(rollout.terminated[RESOLVE::STEPS]),
+        )
+        change = update(self.tables, self.constants, self.seats, rounds, self.rounds())
+        own = slice(None) if len(self.seats) == agents else self.seats
+        payments = settlement.payments[:, own]
+        self._metered_rounds += rounds.terminated.size
+        self._totals["mean_q_change"] += change / len(self.seats)
+        self._totals["reward_per_round"] += rounds.rewards[:, :, own].sum()
+        self._totals["interactions_per_round"] += np.count_nonzero(settlement.results[:, own] != NOBODY) / 2
+        self._totals["transfers_per_round"] += np.maximum(payments, 0).sum()
+        self._totals["transfer_balance"] += payments.sum()
+
+    def behaviour(self, seat: int) -> Policy:
+        game, bidders = self.game, self.party.bidders
+        return Exploring(
+            Seat(seat, game.codebook, game.rules.partners[seat], bidders, self._places[seat], self.rounds)
+        )
+
+    def policy(self, seat: int) -> Policy:
+        game, q = self.game, self.tables.q[self._places[seat]].copy()
+        origin = Origin.of(game, game.agents[seat])
+        return InteracPolicy(q, game.codebook, seat, game.rules.partners[seat], self.settings.share(), origin)
+
+    def arrays(self, acting_only: bool = False) -> dict[str, np.ndarray]:
+        return {"q": self.tables.q, "visits": self.tables.visits} if acting_only else self.tables._asdict()
+
+    def take_metrics(self) -> dict[str, float]:
+        metrics = {name: float(total) / self._metered_rounds for name, total in self._totals.items()}
+        if not np.isfinite(list(metrics.values())).all():
+            raise InputError(f"{self.settings.name}'s action values became NaN or infinite")
+        self._totals.clear()
+        self._metered_rounds = 0
+        return metrics

@@ -1,0 +1,109 @@
+"""The three interaction learners, with their settings."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from pydantic import field_validator
+
+from custom_policies.interac.learner import InteracLearner
+from custom_policies.interac.pins import Pin, pinned_values
+from custom_policies.tabular.base import BatchShape, TabularLearner, TabularSettings
+from custom_policies.tabular.schedules import Fraction, Schedule
+from custom_policies.task import Task
+from interac_envs.game import InteracGame
+from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.settings import Probability, Real
+
+USUAL_ROUNDS = 600_000  # the span of a schedule in a run of no stated length
+# A large team keeps the kernels busy with few matches, and needs long ones to get anything to the far end.
+AGENTS_AT_ONCE, FEWEST_MATCHES, MOST_MATCHES = 640, 8, 128
+ROUNDS_PER_UPDATE = 8
+BYTES_PER_ENTRY = 17  # a value, a count, and whether it is pinned
+
+
+def _game_of(task: Task) -> InteracGame:
+    if not isinstance(task.game, InteracGame):
+        raise InputError("it needs an interaction task, without wrappers")
+    if task.game.observation_space.shape:
+        raise InputError(
+            f"tables need observation 'local' or 'global', not {task.game.arguments.observation!r}"
+        )
+    return task.game
+
+
+class InteracSettings(TabularSettings):
+    """What the three share. Schedules count rounds."""
+
+    whole_team = True
+
+    # Matches in a batch wait in step with each other, and a constant rate would let that wipe out a value.
+    alpha: Fraction = Schedule(power=0.5, by="visit")
+    epsilon: Fraction = Schedule(start=0.3, end=0.0)
+    initial_value: Real = 0.0
+    # Multiplies α, by round. It settles the tables, since in a chain one wrong choice stops everyone.
+    alpha_scale: Fraction = Schedule(start=1.0, end=0.02)
+
+    @field_validator("alpha_scale")
+    @classmethod
+    def _by_round(cls, schedule: Schedule) -> Schedule:
+        if schedule.by == "visit":
+            raise ValueError("goes by round; alpha itself can go by visit")
+        return schedule
+
+    def share(self) -> float | None:
+        """The giver's share of a pair's gain; None where nothing is paid."""
+        return None
+
+    def pinned_values(self, game: InteracGame, seats: Sequence[int]) -> Iterable[np.ndarray]:
+        return ()
+
+    def check_fits(self, task: Task, seats: Sequence[int]) -> None:
+        _game_of(task)
+        if self.shared:
+            raise InputError("each agent learns its own tables, so shared should be false")
+
+    def table_bytes(self, task: Task, seats: Sequence[int]) -> int:
+        game = _game_of(task)
+        return len(seats) * game.codebook.count * len(game.action_names) * BYTES_PER_ENTRY
+
+    def batch_shape(self, task: Task, seats: Sequence[int]) -> BatchShape:
+        matches = min(max(AGENTS_AT_ONCE // len(task.agents), FEWEST_MATCHES), MOST_MATCHES)
+        return BatchShape(matches, ROUNDS_PER_UPDATE * task.steps_per_cycle)
+
+    def build(self, task: Task, seats: Sequence[int], total_steps: int | None) -> TabularLearner:
+        return InteracLearner(
+            self, _game_of(task), seats, self.cycle_gamma(task), total_steps or USUAL_ROUNDS
+        )
+
+
+class InteracNaive(InteracSettings):
+    """Interac-DEC-MDP learning with no payment (Thomas, Bourjot and Chevrier)."""
+
+    name = "interac_naive"
+
+
+class InteracForced(InteracSettings):
+    """Interac-DEC-MDP learning with the giver's value for handing over pinned by hand."""
+
+    name = "interac_forced"
+    pinned_value: Real = 1.0
+    pins: tuple[Pin, ...] | None = None  # in place of the givers' pins
+
+    def pinned_values(self, game: InteracGame, seats: Sequence[int]) -> Iterable[np.ndarray]:
+        return pinned_values(game, seats, self.pins, self.pinned_value)
+
+    def check_fits(self, task: Task, seats: Sequence[int]) -> None:
+        super().check_fits(task, seats)
+        self.pinned_values(_game_of(task), seats)
+
+
+class InteracTransfer(InteracSettings):
+    """Interac-DEC-MDP learning in which a pair shares what an interaction gains."""
+
+    name = "interac_transfer"
+    giver_share: Probability = 0.5
+    # A hopeful receiver pays for the first buckets, long before one reaches the reward by chance.
+    initial_value: Real = 0.1
+
+    def share(self) -> float:
+        return self.giver_share

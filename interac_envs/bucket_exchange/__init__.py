@@ -1,0 +1,1 @@
+"""Firefighters who carry water from a well to a fire."""

@@ -1,0 +1,1 @@
+"""Foragers who can give each other food."""

@@ -1,0 +1,1 @@
+"""A key, a chest, and whether to bring them together."""

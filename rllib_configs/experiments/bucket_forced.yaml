@@ -1,0 +1,13 @@
+description: A bucket brigade in which the giver's value for handing over is set by hand.
+env: bucket_exchange
+env_config: {agents: 2, layout: rooms, length: 3, observation: local}
+policies:
+  all:
+    learner: interac_forced
+    gamma: 0.95
+    pinned_value: 1.0
+    alpha: {power: 0.5, by: visit}
+    alpha_scale: {start: 1, end: 0.02}
+    epsilon: {start: 0.3, end: 0}
+steps: 300_000          # rounds
+seed: 0
