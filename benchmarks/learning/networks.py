@@ -53,6 +53,8 @@ LITTMAN = [
     Run("PPO in self-play", "littman_self_play", {}),
 ]
 CONTINUOUS = [Run(f"trained against {each}", "continuous_dqn", {"policies.red": each}) for each in OPPONENTS]
+# Reported with a study, but too long to share its axes.
+BESIDE = {"littman": [Run("Minimax-Q in self-play", "littman_minimax_q", {})]}
 STUDIES = {
     "littman": [
         Panel("Littman's soccer", "% won against random", LITTMAN),
@@ -154,7 +156,8 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     for name in options.studies:
         panels = STUDIES[name]
-        for run in {(run.experiment, run.label): run for panel in panels for run in panel.runs}.values():
+        drawn = {(run.experiment, run.label): run for panel in panels for run in panel.runs}
+        for run in [*drawn.values(), *BESIDE.get(name, [])]:
             report(run, results_of(run, options.out))
         figure = Figure(figsize=(4.5 * len(panels), 3.2), dpi=90, layout="constrained")
         for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):

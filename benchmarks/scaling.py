@@ -1,0 +1,77 @@
+"""What a second core buys, what a remote runner is sent, and whether memory stays flat.
+
+Usage: scaling.py cores | bytes | soak
+"""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+
+import psutil
+
+import rllib_configs
+from rllib_configs.builder import build_config, cast_of
+from rllib_configs.experiment import experiment_file, load_experiment
+
+
+def algorithm_for(name, overrides):
+    rllib_configs.start_ray()
+    experiment = load_experiment(experiment_file(name), overrides)
+    return build_config(experiment, cast_of(experiment), 0).build_algo()
+
+
+def cores():
+    """Four seeds of the shipped Minimax-Q experiment, as whole commands."""
+    for count in (1, 2):
+        allowed = sorted(os.sched_getaffinity(0))[:count]
+        # A trial that claims both CPUs runs alone.
+        alone = f"rllib.num_cpus_for_main_process={os.cpu_count() // count}"
+        with tempfile.TemporaryDirectory() as out:
+            command = ["train", "littman_minimax_q", "--seeds", "4", "--set", alone, "--out", out, "--json"]
+            start = time.perf_counter()
+            printed = subprocess.check_output(
+                [sys.executable, "-m", "rllib_configs", *command],
+                preexec_fn=lambda allowed=allowed: os.sched_setaffinity(0, allowed),
+            )
+        each = [round(trial["train_seconds"], 1) for trial in json.loads(printed)["trials"]]
+        print(f"{count} core(s): {time.perf_counter() - start:.1f} s in all; trials {each}")
+
+
+def sent_bytes():
+    for runners in (0, 1):
+        large = {"env_config": {"height": 10, "width": 20}, "rllib.num_env_runners": runners}
+        algorithm = algorithm_for("littman_minimax_q", large)
+        algorithm.train()
+        result = algorithm.train()
+        speed = result["env_runners"]["num_env_steps_sampled"] / result["time_this_iter_s"]
+        print(f"{runners} remote runners: {speed:,.0f} steps/s")
+    batch = algorithm.config.num_envs_per_env_runner * algorithm.config.rollout_fragment_length
+    weights, iteration = len(pickle.dumps(algorithm._weights())), algorithm.config.steps_per_iteration
+    print(
+        f"{weights:,} bytes before each batch of {batch:,} steps; {weights * iteration // batch:,} an iteration"
+    )
+
+
+def soak(name, usual_steps, **overrides):
+    settings = {"steps": 10 * usual_steps, "rllib.steps_per_iteration": usual_steps // 50}
+    algorithm = algorithm_for(name, settings | overrides)
+    sizes = []
+    for _ in range(10):
+        for _ in range(50):
+            algorithm.train()
+        sizes.append(round(psutil.Process().memory_info().rss / 2**20))
+    print(f"{name}: MiB after each {usual_steps:,} steps: {sizes}", flush=True)
+
+
+def soaks():
+    soak("littman_minimax_q", 10_000_000)
+    small = {"policies.blue.buffer_size": 20_000, "policies.blue.learning_starts": 1_000}
+    soak("continuous_maddpg", 100_000, **small)
+
+
+if __name__ == "__main__":
+    {"cores": cores, "bytes": sent_bytes, "soak": soaks}[sys.argv[1]]()
