@@ -51,9 +51,7 @@ def sent_bytes():
         print(f"{runners} remote runners: {speed:,.0f} steps/s")
     batch = algorithm.config.num_envs_per_env_runner * algorithm.config.rollout_fragment_length
     weights, iteration = len(pickle.dumps(algorithm._weights())), algorithm.config.steps_per_iteration
-    print(
-        f"{weights:,} bytes before each batch of {batch:,} steps; {weights * iteration // batch:,} an iteration"
-    )
+    print(f"{weights:,} bytes for each {batch:,} steps; {weights * iteration // batch:,} an iteration")
 
 
 def soak(name, usual_steps, **overrides):

@@ -76,7 +76,7 @@ class ForeignCollector:
         self._readers = [_action_reader(space) for space in task.action_spaces]
         self._envs = [Turns(task.make_env()) for _ in range(num_envs)]
         self._observations = np.zeros((num_envs, len(task.agents), max(self._sizes)), np.float32)
-        self._running = Episodes(np.zeros((num_envs, len(task.agents))), np.zeros(num_envs, np.int64))
+        self._running = Episodes.blank(num_envs, len(task.agents))
         for match, env_seed in enumerate(envs_seed.generate_state(num_envs).tolist()):
             self._restart(match, env_seed)
 
@@ -84,7 +84,7 @@ class ForeignCollector:
         """Play `length` steps of every copy. Also gives the episodes that ended on the way."""
         rollout = self._blank_rollout(length)
         deciding = decisions(dict(enumerate(policies)))
-        returns, lengths = [], []
+        finished = []
         for time in range(length):
             rollout.observations[time] = self._observations
             for seats, decide in deciding:
@@ -95,11 +95,10 @@ class ForeignCollector:
             for match, turns in enumerate(self._envs):
                 self._step(match, PaddedRollout(*(field[time, match] for field in rollout)))
                 if turns.over:
-                    returns.append(self._running.returns[match].copy())
-                    lengths.append(self._running.lengths[match])
+                    finished.append(Episodes.single(*(column[match] for column in self._running)))
                     self._restart(match)
         rollout.actions[~rollout.acted] = 0
-        return rollout, Episodes(np.reshape(returns, (-1, len(self._seats))), np.array(lengths, np.int64))
+        return rollout, Episodes.joined(finished, len(self._seats))
 
     def play_episode(self, policies: Sequence[Policy]) -> tuple[PaddedRollout, Episodes]:
         """As `collect`, until an episode ends."""
@@ -153,6 +152,7 @@ class ForeignCollector:
             step.rewards[seats[agent]] = reward
         self._running.returns[match] += step.rewards
         self._running.lengths[match] += 1
+        self._running.terminated[match] = turn.terminated
 
     def _write(self, turn: Turn, rows: np.ndarray) -> None:
         for agent, seen in turn.observations.items():

@@ -1,7 +1,8 @@
 """Experience from a batch of matches, and the loop that collects it for every learner."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -35,6 +36,19 @@ class Episodes(NamedTuple):
 
     returns: np.ndarray  # (episodes, agents), undiscounted
     lengths: np.ndarray  # in env steps
+    terminated: np.ndarray  # False where time ran out
+
+    @classmethod
+    def blank(cls, count: int, agents: int) -> Self:
+        return cls(np.zeros((count, agents)), np.zeros(count, np.int64), np.zeros(count, np.bool_))
+
+    @classmethod
+    def single(cls, returns: Any, length: int, terminated: bool) -> Self:
+        return cls(np.array([returns], np.float64), np.array([length], np.int64), np.array([terminated]))
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self], agents: int) -> Self:
+        return cls(*map(np.concatenate, zip(cls.blank(0, agents), *parts, strict=True)))
 
 
 @kernel
@@ -47,15 +61,12 @@ def _close_episodes(rollout: Rollout, running: Episodes, finished: Episodes) -> 
                 running.returns[match, seat] += rollout.rewards[time, match, seat]
             if rollout.terminated[time, match] or rollout.truncated[time, match]:
                 finished.lengths[count] = running.lengths[match]
+                finished.terminated[count] = rollout.terminated[time, match]
                 running.lengths[match] = 0
                 for seat in range(rollout.rewards.shape[2]):
                     finished.returns[count, seat] = running.returns[match, seat]
                     running.returns[match, seat] = 0.0
                 count += 1
-
-
-def _blank_episodes(count: int, agents: int) -> Episodes:
-    return Episodes(np.zeros((count, agents)), np.zeros(count, np.int64))
 
 
 def runner_seed(seed: int | None, runner: int = 0, evaluating: bool = False, steps: int = 0) -> Seed:
@@ -80,7 +91,7 @@ class Collector:
         self.batch = Batch(game, num_envs)
         self.rng = np.random.default_rng(players_seed)
         self._observations = self.batch.reset(matches_seed)
-        self._running = _blank_episodes(num_envs, len(game.agents))
+        self._running = Episodes.blank(num_envs, len(game.agents))
 
     def collect(self, lineup: Lineup, length: int) -> tuple[Rollout, Episodes]:
         """Play `length` steps of every match. Also gives the episodes that ended on the way."""
@@ -95,6 +106,6 @@ class Collector:
             batch.step_into(chosen, step)
         self._observations = observations[length].copy()
         rollout = Rollout(observations[:length], actions, rewards, final, terminated, truncated)
-        finished = _blank_episodes(int(np.count_nonzero(terminated | truncated)), len(game.agents))
+        finished = Episodes.blank(int(np.count_nonzero(terminated | truncated)), len(game.agents))
         _close_episodes(rollout, self._running, finished)
         return rollout, finished

@@ -120,6 +120,7 @@ class Task:
         sample.close()
         self.teams = tuple(str(agent).rpartition("_")[0] or str(agent) for agent in self.agents)
         self.zero_sum, self.default_gamma, self.steps_per_cycle = False, Game.default_gamma, 1
+        self.only_goals_decide = isinstance(inner, Game) and inner.only_goals_decide
         if isinstance(inner, Game):
             # A Ray worker gets a user's game by value, without the import that registered it.
             GAMES.setdefault(inner.id, type(inner))

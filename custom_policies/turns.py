@@ -16,6 +16,11 @@ class Turn(NamedTuple):
     truncations: dict[Any, bool]
     infos: dict[Any, Any]
 
+    @property
+    def terminated(self) -> bool:
+        """Of an episode's last turn: whether the game ended it, and not the clock."""
+        return all(self.terminations.values())
+
 
 class Turns:
     def __init__(self, env: ParallelEnv | AECEnv) -> None:

@@ -44,7 +44,7 @@ def forge(luck: float = 0.6, effort: float = 0.1, stock: int = 2) -> Description
 
 if __name__ == "__main__":
     import custom_policies
-    from custom_policies.planning.team_evaluation import evaluate_team
+    from custom_policies.planning import evaluate_team
 
     game = forge()
     print(f"optimum: {custom_policies.solve(game).value:.3f}")

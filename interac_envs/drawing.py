@@ -20,7 +20,7 @@ LEGIBLE_PAIRS = 12
 
 
 def lay_out(count: int, widest: float, shape: float, gap: float = 0.0) -> list[pygame.FRect]:
-    """The largest `count` boxes that fit below the header, in reading order. `gap` is a share of their width."""
+    """The largest `count` boxes that fit below the header, in reading order. `gap` is a share of one."""
     room = WIDTH - 2 * MARGIN, TALLEST - HEADER - MARGIN
 
     def pitch(columns: int) -> float:
@@ -36,7 +36,7 @@ def lay_out(count: int, widest: float, shape: float, gap: float = 0.0) -> list[p
 
 
 class TeamPainter(Painter):
-    """A subclass draws an agent's state in `draw_agent`; one that leaves cards behind also gives `position`."""
+    """A subclass draws an agent's state in `draw_agent`; one without cards also gives `position`."""
 
     def __init__(self, game: InteracGame) -> None:
         super().__init__(game)
@@ -61,9 +61,8 @@ class TeamPainter(Painter):
     def draw_agent(self, canvas: Canvas, seat: int, own: Any) -> None:
         box = self.boxes[seat]
         if box.width < LEGIBLE_CARD:
-            shade = pygame.Color.from_hsva(
-                300 * self.game.tables.states.index(own) / len(self.game.tables.states), 60, 90
-            )
+            states = self.game.tables.states
+            shade = pygame.Color.from_hsva(300 * states.index(own) / len(states), 60, 90, 100)
             canvas.box(box, (shade.r, shade.g, shade.b))
             return
         fields = getattr(own, "_asdict", None)
@@ -80,7 +79,7 @@ class TeamPainter(Painter):
             self.draw_agent(canvas, seat, own)
         places = [self.position(seat, own) for seat, own in enumerate(states)]
         if scene.rewards is not None and np.count_nonzero(scene.rewards) <= LEGIBLE_PAIRS:
-            for seat in np.flatnonzero(scene.rewards):
+            for seat in np.flatnonzero(scene.rewards).tolist():
                 reward = scene.rewards[seat]
                 self._tag(canvas, f"{reward:+.3g}", places[seat], 0, GREEN if reward > 0 else MUTED)
         self._draw_pairs(canvas, scene, places)
@@ -102,7 +101,7 @@ class TeamPainter(Painter):
         pairs = game.pairs(scene.previous if resolved else scene.state)
         payments = scene.notes.get("payments", np.zeros(len(places)))
         for active, passive, trigger in pairs:
-            ends = np.array([places[active], places[passive]])
+            middle = np.mean([places[active], places[passive]], axis=0)
             text, colour = f"{game.tables.triggers[trigger].interaction.name}?", WHITE
             if resolved:
                 result = self._result(scene, active, passive, trigger)
@@ -112,13 +111,14 @@ class TeamPainter(Painter):
                 )
             paid = payments[active] if resolved else 0.0
             if paid:
-                canvas.arrow(*(ends[::-1] if paid > 0 else ends), GOLD, 3)
+                payer, payee = (passive, active) if paid > 0 else (active, passive)
+                canvas.arrow(places[payer], places[payee], GOLD, 3)
             else:
-                canvas.line(*ends, colour, 3)
+                canvas.line(places[active], places[passive], colour, 3)
             if len(pairs) <= LEGIBLE_PAIRS:
-                self._tag(canvas, text, ends.mean(axis=0), -1, WHITE if colour == BLUE else colour)
+                self._tag(canvas, text, middle, -1, WHITE if colour == BLUE else colour)
                 if paid:
-                    self._tag(canvas, f"pays {abs(paid):.2g}", ends.mean(axis=0), 1, GOLD)
+                    self._tag(canvas, f"pays {abs(paid):.2g}", middle, 1, GOLD)
 
     def _result(self, scene: Scene, active: int, passive: int, trigger: int) -> int:
         assert scene.actions is not None

@@ -100,12 +100,12 @@ class InteracGame(Game):
         book = self.codebook
         if self.arguments.observation.endswith("vector"):
             return vector_space(book)
-        if book.count > np.iinfo(np.int64).max:
+        if book.observations > np.iinfo(np.int64).max:
             raise InputError(
                 f"{self.name}: observation='global' overflows int64 with {book.agents:,} agents of "
                 f"{book.states:,} states; use 'local', 'local_vector' or 'global_vector'"
             )
-        return spaces.Discrete(book.count)
+        return spaces.Discrete(book.observations)
 
     def action(self, name: str) -> int:
         """The number of the action with this name."""
@@ -141,7 +141,7 @@ class InteracGame(Game):
                 return read_vectors(self.codebook, observations)
             if (
                 observations.dtype.kind in "iu"
-                and ((observations >= 0) & (observations < self.codebook.count)).all()
+                and ((observations >= 0) & (observations < self.codebook.observations)).all()
             ):
                 return self.codebook.read(seat, observations.astype(np.int64))
         raise InputError(f"{self.name}: expected n observations in {space}, not {observations!r}")

@@ -98,7 +98,7 @@ def _act(rules: Rules, state: np.ndarray, actions: np.ndarray, chance: Chance, r
 def _nearest_free(
     state: np.ndarray, seat: int, ranked: np.ndarray, first: np.ndarray, after: np.ndarray
 ) -> int:
-    """`first` and `after` queue the agents by their own state, so that the search does not grow with the team."""
+    """`first` and `after` queue the agents by own state, so that the search does not grow with the team."""
     for wanted in ranked:
         if wanted == NOBODY:
             break
@@ -153,7 +153,8 @@ def _resolve(rules: Rules, state: np.ndarray, actions: np.ndarray, chance: Chanc
             actions[seat], actions[other], rows[actions[seat]] != NOBODY, rules.defaults[trigger]
         )
         outcome = _draw(rules.lotteries, rows[result], chance)
-        for role, member in enumerate((np.int64(seat), other)):
+        for role in range(len(ROLES)):
+            member = seat if role == ACTIVE else other
             state[own_at(member)] = rules.lotteries.states[outcome, role]
             state[partner_at(agents, member)] = state[link_at(agents, member)] = NOBODY
 

@@ -240,7 +240,7 @@ class _Tabulator:
         return self._add_row(row)
 
     def _meetings(self, number: int) -> Iterable[tuple[_Kind, _Kind]]:
-        """Fill in who is in a trigger's slot. Gives the kinds that can meet, once for each two sets of states."""
+        """Fill in who is in a trigger's slot. Gives the kinds that meet, once for each two state sets."""
         interaction, slot = self._triggers[number]
         find, agents = interaction.partners[slot], len(self._kind_of)
         alike: dict[tuple[int, ...], int] = {}

@@ -44,7 +44,7 @@ class Codebook(NamedTuple):
         return self.agents if self.is_global else self.states
 
     @property
-    def count(self) -> int:
+    def observations(self) -> int:
         return (PAIRED + 2 * self.triggers * self.details) * self.block
 
     def read(self, seat: int, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -136,7 +136,7 @@ class Pairing(NamedTuple):
         members = np.full(book.agents, NOBODY)
         members[seats] = np.arange(len(seats))
         slots = np.where(partners < 0, partners, members[np.maximum(partners, 0)])
-        queues = book.count if not book.is_global and (slots == NEAREST).any() else 0
+        queues = book.observations if not book.is_global and (slots == NEAREST).any() else 0
         scratch = np.full(queues, NOBODY), np.zeros(len(seats), np.int64)
         return cls(book.is_global, book.block, book.details, slots, members, *scratch)
 

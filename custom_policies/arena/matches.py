@@ -57,8 +57,7 @@ class Matches:
         if ours.all():
             return Record(0, len(self.returns), 0)
         leads = self.returns[:, ours].mean(axis=1) - self.returns[:, ~ours].mean(axis=1)
-        if "reward" in self.game.free_arguments:
-            # Such a game's rewards may be shaped, and shaping must not decide a goalless match.
+        if self.game.only_goals_decide:
             leads *= self.terminated
         wins, losses = int((leads > SAME_RETURN).sum()), int((leads < -SAME_RETURN).sum())
         return Record(wins, len(leads) - wins - losses, losses)

@@ -139,7 +139,7 @@ def _best_for(first: np.ndarray, second: np.ndarray, aim: Aim, joint: np.ndarray
 
 
 @inlined
-def _expected(payoffs: np.ndarray, joint: np.ndarray) -> float:
+def expected_payoff(payoffs: np.ndarray, joint: np.ndarray) -> float:
     total = 0.0
     for cell in range(joint.size):
         total += joint.flat[cell] * payoffs.flat[cell]
@@ -160,6 +160,6 @@ def correlated(
     if objective == REPUBLICAN:
         other = work.spare[: table.size].reshape(first.shape)
         _best_for(first, second, Aim(0.0, 1.0, aim.fair), other, work)
-        if _expected(second, other) > _expected(first, table) + TIE * scale_of(first).spread:
+        if expected_payoff(second, other) > expected_payoff(first, table) + TIE * scale_of(first).spread:
             for cell in range(table.size):
                 table.flat[cell] = other.flat[cell]

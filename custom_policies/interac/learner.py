@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def _settle_then_learn(learners: Sequence["InteracLearner"], rollout: Rollout) -
 class InteracLearner(TabularLearner):
     """The separate tables of some agents of one team."""
 
-    learn_together = staticmethod(_settle_then_learn)
+    learn_together: ClassVar[Any] = staticmethod(_settle_then_learn)
 
     def __init__(
         self, settings: "InteracSettings", game: InteracGame, seats: Sequence[int], gamma: float, span: int
@@ -53,7 +53,7 @@ class InteracLearner(TabularLearner):
         self.settings, self.game, self.seats = settings, game, np.array(seats)
         self._places = {seat: place for place, seat in enumerate(seats)}
         self.constants = Constants(gamma, settings.alpha.curve(span), settings.alpha_scale.curve(span))
-        rows = np.arange(game.codebook.count)
+        rows = np.arange(game.codebook.observations)
         masks = np.array([game.action_masks(seat, rows) for seat in seats])
         self.tables = tables = Tables(
             q=np.where(masks, settings.initial_value, -np.inf),
@@ -77,15 +77,13 @@ class InteracLearner(TabularLearner):
         _settle_then_learn([self], rollout)
 
     def learn_settled(self, rollout: Rollout, settlement: Settlement) -> None:
-        length, matches, agents = rollout.observations.shape
+        _, matches, agents = rollout.observations.shape
         by_phase, by_round = (-1, STEPS, matches, agents), (-1, matches, agents)
         rounds = Rounds(
             rollout.observations.reshape(by_phase),
             rollout.actions.reshape(by_phase),
-            *(
-                np.ascontiguousarray(part)
-                for part in (rollout.rewards[ACT::STEPS], rollout.next_observations[RESOLVE::STEPS])
-            ),
+            np.ascontiguousarray(rollout.rewards[ACT::STEPS]),
+            np.ascontiguousarray(rollout.next_observations[RESOLVE::STEPS]),
             settlement.results.reshape(by_round),
             settlement.payments.reshape(by_round),
             np.ascontiguousarray(rollout.terminated[RESOLVE::STEPS]),

@@ -48,7 +48,7 @@ def _paired_views(game: InteracGame) -> Iterator[tuple[tuple[int, int, int], Vie
 def pinned_values(
     game: InteracGame, seats: Sequence[int], pins: Sequence[Pin] | None, giver_value: float
 ) -> Iterator[np.ndarray]:
-    """Each seat's (observations, actions) pins, NaN elsewhere. With no `pins`, every giver's is `giver_value`."""
+    """Each seat's (observations, actions) pins, NaN elsewhere. With no `pins`, givers get `giver_value`."""
     entries = _givers(game, giver_value) if pins is None else [e for pin in pins for e in _entries(game, pin)]
     return (_laid_out(game, seat, entries) for seat in seats)
 
@@ -61,7 +61,7 @@ def _laid_out(game: InteracGame, seat: int, entries: list[Entry]) -> np.ndarray:
     for agent, key, action, value in entries:
         if agent in (None, game.agents[seat]):
             by_view[key][action] = value
-    return by_view[book.read(seat, np.arange(book.count))]
+    return by_view[book.read(seat, np.arange(book.observations))]
 
 
 def _givers(game: InteracGame, value: float) -> list[Entry]:

@@ -59,8 +59,8 @@ class InteracPolicy(Policy):
         self.q = q = np.ascontiguousarray(q, np.float64)
         if not (0 <= seat < book.agents <= MAX_AGENTS and book.states > 0 and book.triggers >= 0):
             raise InputError(f"there is no seat {seat} in {book}")
-        if q.ndim != 2 or len(q) != book.count or not q.size:
-            raise InputError(f"the table has shape {q.shape} for {book.count:,} observations")
+        if q.ndim != 2 or len(q) != book.observations or not q.size:
+            raise InputError(f"the table has shape {q.shape} for {book.observations:,} observations")
         if not np.isfinite(q.max(axis=1)).all():
             raise InputError("each row of the table should have a finite best value")
         if partners.shape != (book.triggers,) or not ((partners >= NEAREST) & (partners < book.agents)).all():
@@ -86,7 +86,7 @@ class InteracPolicy(Policy):
     def payments(
         game: InteracGame, policies: Sequence[Policy], observations: Sequence[Any], actions: Sequence[int]
     ) -> np.ndarray:
-        """What each seat receives for one step, from its policy, the observation that this read, and its action."""
+        """What each seat receives for one step, given its policy, what that observed, and its action."""
         bidders = {seat: each for seat, each in enumerate(policies) if isinstance(each, InteracPolicy)}
         paid = np.zeros(len(policies))
         if bidders:

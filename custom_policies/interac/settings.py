@@ -64,7 +64,7 @@ class InteracSettings(TabularSettings):
 
     def table_bytes(self, task: Task, seats: Sequence[int]) -> int:
         game = _game_of(task)
-        return len(seats) * game.codebook.count * len(game.action_names) * BYTES_PER_ENTRY
+        return len(seats) * game.codebook.observations * len(game.action_names) * BYTES_PER_ENTRY
 
     def batch_shape(self, task: Task, seats: Sequence[int]) -> BatchShape:
         matches = min(max(AGENTS_AT_ONCE // len(task.agents), FEWEST_MATCHES), MOST_MATCHES)

@@ -14,6 +14,8 @@ from custom_policies.planning.responding import policy_evaluation, policy_iterat
 from custom_policies.planning.shapley import Equilibrium, shapley_iteration
 from custom_policies.planning.solution import Solution, optimal_policies, solve, why_unsolvable
 from custom_policies.planning.sweeps import Problem, action_values
+from custom_policies.planning.team import TeamSolution, solve_team
+from custom_policies.planning.team_evaluation import evaluate_team
 
 __all__ = [
     "Deviation",
@@ -23,10 +25,12 @@ __all__ = [
     "Odds",
     "Problem",
     "Solution",
+    "TeamSolution",
     "action_values",
     "best_deviation",
     "deviation_gains",
     "evaluate",
+    "evaluate_team",
     "exploit",
     "optimal_policies",
     "outcome_probabilities",
@@ -34,6 +38,7 @@ __all__ = [
     "policy_iteration",
     "shapley_iteration",
     "solve",
+    "solve_team",
     "value_iteration",
     "why_unsolvable",
 ]

@@ -10,6 +10,7 @@ from custom_policies.as_game import as_game
 from custom_policies.planning.shapley import Equilibrium, shapley_iteration
 from custom_policies.planning.strategies import discount, table_policy, why_no_duel
 from custom_policies.planning.sweeps import Problem
+from custom_policies.planning.team import solve_team, why_team_unsolvable
 from custom_policies.policy import Policy
 from soccer_zoo.core.errors import InputError
 from soccer_zoo.core.game import Game
@@ -70,8 +71,6 @@ def why_unsolvable(game: Any) -> str | None:
     """Why `solve` would refuse the game, if it would. It lists no state, so it answers at once."""
     game = as_game(game)
     if game.steps_per_cycle > 1:
-        from custom_policies.planning.team import why_team_unsolvable
-
         return why_team_unsolvable(game)
     if reason := why_no_duel(game):
         return reason
@@ -93,8 +92,6 @@ def solve(game: Any, gamma: float | None = None) -> Any:
     if reason := why_unsolvable(game):
         raise InputError(reason)
     if game.steps_per_cycle > 1:
-        from custom_policies.planning.team import solve_team
-
         return solve_team(game, gamma)
     model = model_of(game)
     return Solution(game, gamma, model, _kept_equilibrium(model, gamma))

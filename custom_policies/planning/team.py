@@ -81,7 +81,7 @@ def why_team_unsolvable(game: Any) -> str | None:
     if not isinstance(game, InteracGame):
         return f"{game.name} is not an interaction task"
     rules, moves = game.rules, _distinct_moves(game)
-    observations = game.codebook._replace(is_global=True).count
+    observations = game.codebook._replace(is_global=True).observations
     sizes = {
         "pairs of state and joint action": (
             max(_over_agents(game, moves), _over_agents(game, rules.masks[:, TRIGGER])),
@@ -237,7 +237,7 @@ class TeamSolution:
 
 def _table(game: InteracGame, seat: int, seen: np.ndarray, actions: np.ndarray, values: np.ndarray) -> Policy:
     """The first action listed for each observation; uniform over the mask in those that cannot occur."""
-    masks = game.action_masks(seat, np.arange(game.codebook.count))
+    masks = game.action_masks(seat, np.arange(game.codebook.observations))
     probabilities, state_values = masks / masks.sum(axis=1, keepdims=True), np.zeros(len(masks))
     rows, first = np.unique(seen, return_index=True)
     probabilities[rows], state_values[rows] = np.eye(masks.shape[1])[actions[first]], values[first]

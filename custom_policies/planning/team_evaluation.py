@@ -51,7 +51,7 @@ def _choices(lineup: Lineup, states: np.ndarray) -> tuple[np.ndarray, np.ndarray
     for number, passive in np.argwhere(echoing):
         pair: Any = [views[seat] for seat in (partners[number, passive], passive)]
         shares[number, partners[number, passive]] = best_of(
-            sum(own.bids(seen[[number]]) for own, seen in pair)
+            np.add(*(own.bids(seen[[number]]) for own, seen in pair))
         )
         shares[number, passive] = np.arange(shares.shape[2]) == 0
     return shares, echoing

@@ -64,7 +64,7 @@ def list_steps(game: InteracGame, states: np.ndarray, actions: np.ndarray, most:
 
 
 def joint_actions(options: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From (states, agents, actions) flags, every way for each agent to take one: its state's number, and it."""
+    """Every joint action that (states, agents, actions) flags allow, after the number of its state."""
     owners, actions = np.arange(len(options)), np.empty((len(options), 0), np.int64)
     for seat in range(options.shape[1]):
         earlier, own = np.nonzero(options[owners, seat])

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -66,6 +66,22 @@ class LineupAlgorithm:
     def local_learner(self) -> Any:
         """The Learner, where it is in this process; otherwise None."""
         return self.learner_group._learner if self.learner_group.is_local else None
+
+    def on_learner(self, call: Callable[[Any], Any]) -> Any:
+        """Call the Learner wherever it is. The group's own `update` would shard rollouts as episodes."""
+        if self.local_learner is not None:
+            return call(self.local_learner)
+
+        def remotely(learner: Any) -> Any:
+            try:
+                return call(learner)
+            except InputError as error:
+                return error  # raised in a remote Learner, it would only be logged
+
+        answer = self.learner_group.foreach_learner(remotely).result_or_errors[0].get()
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
     def _share_modules_with_local_runner(self) -> list[str]:
         """Let a local runner play the Learner's own modules. Gives those that still need copying."""
@@ -184,9 +200,7 @@ class LineupAlgorithm:
 
     def get_policies(self) -> dict[Any, Policy]:
         """Each learning agent's policy, without exploration. These play, and are saved, without Ray."""
-        if self.local_learner is not None:
-            return _learned_policies(self.local_learner)
-        return self.learner_group.foreach_learner(_learned_policies).result_or_errors[0].get()
+        return self.on_learner(_learned_policies)
 
     def save_policies(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
         """Write one policy file for each learning agent."""

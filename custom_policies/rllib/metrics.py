@@ -28,7 +28,8 @@ def log_episodes(metrics: Any, task: Task, episodes: Episodes) -> None:
         totals["return"] = dict(zip(map(str, task.agents), by_agent, strict=True))
     if task.zero_sum:
         first, second = dict.fromkeys(task.teams)
-        wins, losses = int((returns[:, 0] > 0).sum()), int((returns[:, 0] < 0).sum())
+        leads = returns[:, 0] * episodes.terminated if task.only_goals_decide else returns[:, 0]
+        wins, losses = int((leads > 0).sum()), int((leads < 0).sum())
         totals["win_rate"] = {first: wins, second: losses}
         totals["loss_rate"] = {first: losses, second: wins}
         totals["draw_rate"] = len(returns) - wins - losses

@@ -101,8 +101,7 @@ class BatchedRunner(EnvRunner, Checkpointable):
 
     def get_metrics(self) -> dict[str, Any]:
         task, log = self.task, self.metrics.log_value
-        nothing = Episodes(np.zeros((0, len(task.agents))), np.zeros(0, np.int64))
-        episodes = Episodes(*map(np.concatenate, zip(nothing, *self._finished, strict=True)))
+        episodes = Episodes.joined(self._finished, len(task.agents))
         for key, lifetime_key, count in (
             (names.NUM_ENV_STEPS_SAMPLED, names.NUM_ENV_STEPS_SAMPLED_LIFETIME, self._unreported_steps),
             (names.NUM_EPISODES, names.NUM_EPISODES_LIFETIME, len(episodes.lengths)),

@@ -32,8 +32,8 @@ class TaskEnv(MultiAgentEnv):
         return turn.observations, turn.infos
 
     def step(self, actions: dict[Any, Any]) -> Any:
-        observations, rewards, terminations, truncations, infos = self._turns.step(actions)
-        terminated = self._turns.over and all(terminations.values())
+        observations, rewards, terminations, truncations, infos = turn = self._turns.step(actions)
+        terminated = self._turns.over and turn.terminated
         truncated = self._turns.over and not terminated
         ends = terminations | {"__all__": terminated}, truncations | {"__all__": truncated}
         return observations, dict(rewards), *ends, infos
@@ -75,6 +75,11 @@ class StockRunner(MultiAgentEnvRunner):
                 (module.rng,) = rng.spawn(1)
         self._seeded = True
 
+    def get_metrics(self) -> Any:
+        # RLlib logs these episodes in order, without saying how each ended.
+        self._endings = iter([episode.is_terminated for episode in self._done_episodes_for_metrics])
+        return super().get_metrics()
+
     def _log_episode_metrics(
         self,
         length: int,
@@ -86,8 +91,8 @@ class StockRunner(MultiAgentEnvRunner):
     ) -> None:
         super()._log_episode_metrics(length, ret, sec, agents, modules, agent_steps)
         task = self.config.task
-        returns = np.array([[agents.get(agent, 0.0) for agent in map(str, task.agents)]])
-        log_episodes(self.metrics, task, Episodes(returns, np.array([length])))
+        returns = [agents.get(agent, 0.0) for agent in map(str, task.agents)]
+        log_episodes(self.metrics, task, Episodes.single(returns, length, next(self._endings)))
 
 
 def trajectories(task: Task, episode: Any) -> Iterator[Trajectory]:

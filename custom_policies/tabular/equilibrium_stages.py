@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from custom_policies.equilibria import workspace
-from custom_policies.equilibria.correlated import OBJECTIVES, correlated
+from custom_policies.equilibria.correlated import OBJECTIVES, correlated, expected_payoff
 from custom_policies.equilibria.minimax import minimax
 from custom_policies.equilibria.nash import nash
 from custom_policies.tabular.tables import Stage
@@ -43,17 +43,9 @@ def solving(rows: int, columns: int, objective: str = OBJECTIVES[0]) -> Solving:
 
 
 @inlined
-def _expected(payoffs: np.ndarray, joint: np.ndarray) -> float:
-    total = 0.0
-    for cell in range(joint.size):
-        total += payoffs.flat[cell] * joint.flat[cell]
-    return total
-
-
-@inlined
 def _adopt(stage: Stage, player: int, joint: np.ndarray) -> None:
     """Value the state for `player` by this distribution and, if that is the learner, play it."""
-    stage.values[player] = _expected(stage.q[player], joint)
+    stage.values[player] = expected_payoff(stage.q[player], joint)
     if player == stage.own:
         for action in range(len(stage.strategy)):
             stage.strategy[action] = 0.0

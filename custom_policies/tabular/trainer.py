@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from custom_policies.lineup import Lineup
 from custom_policies.policy import Policy
 from custom_policies.roles import EVERYONE, assign_roles
@@ -86,7 +84,7 @@ class Trainer:
     def train(self, steps: int) -> Episodes:
         """Learn for `steps` more cycles. Gives the returns and lengths of the episodes that ended."""
         self._goal += _Sizes.parse({"steps": steps}, "train").steps or 0
-        finished = [Episodes(np.zeros((0, len(self.task.agents))), np.zeros(0, np.int64))]
+        finished = []
         while (remaining := self._goal - self.steps) > 0:
             if self.task.game is None:
                 finished.append(self._train_unbatched(min(self._length, remaining)))
@@ -96,7 +94,7 @@ class Trainer:
                 rollout, episodes = self._collector.collect(self._lineup, length)
                 learn_from_rollout(self._distinct, rollout)
                 finished.append(episodes)
-        return Episodes(*map(np.concatenate, zip(*finished, strict=True)))
+        return Episodes.joined(finished, len(self.task.agents))
 
     def _train_unbatched(self, steps: int) -> Episodes:
         trajectories, episodes = self._walk.advance(steps)

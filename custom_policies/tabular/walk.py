@@ -32,7 +32,7 @@ class Walk:
         """Play on. Gives the steps completed on the way, and the episodes that ended."""
         done: list[Trajectory] = []
         growing: dict[Any, Trajectory] = {}
-        returns, lengths = [], []
+        finished = []
         for _ in range(steps):
             actions = act(self._players, self._waiting, self._rng)
             # Copied, since some envs change their observations in place.
@@ -53,11 +53,9 @@ class Walk:
             if self._turns.over:
                 done += growing.values()
                 growing = {}
-                returns.append(self._returns)
-                lengths.append(self._length)
+                finished.append(Episodes.single(self._returns, self._length, turn.terminated))
                 self._begin()
-        episodes = Episodes(np.reshape(returns, (-1, len(self._seats))), np.array(lengths, np.int64))
-        return [*done, *growing.values()], episodes
+        return [*done, *growing.values()], Episodes.joined(finished, len(self._seats))
 
     def _extend(
         self, growing: dict[Any, Trajectory], agent: Any, actions: dict[Any, Any], turn: Turn

@@ -38,7 +38,7 @@ def team_value(game: Any, policies: dict[str, Policy], seed: int) -> float:
 
 
 def optimum(game: Any) -> float:
-    """Beyond the solver's reach, the value of the scripted chain, which without slip or cost is the optimum."""
+    """Beyond the solver's reach, the scripted chain's value: the optimum, without slip or cost."""
     return evaluate_team(game, "scripted") if why_team_unsolvable(game) else solve_team(game).value
 
 
@@ -98,7 +98,7 @@ def run(seeds: int) -> Reproduction:
     brigade, figure = _brigade(seeds)
     notes = [
         "The slides give no figures or layouts for the brigade: the task and the transfer formula are ours.",
-        f"Local observations, learned triggering, γ = 0.95 a round, {ROUNDS_PER_AGENT:,} rounds for each agent.",
+        f"Local observations, learned triggering, γ = 0.95, {ROUNDS_PER_AGENT:,} rounds for each agent.",
         f"Means over {seeds} seeds, with 95% intervals; the figure's bands span the seeds.",
     ]
     return Reproduction([brigade, _chest(seeds)], {"interac": figure}, notes)

@@ -1,4 +1,4 @@
-"""Table 3 of Littman (1994): Minimax-Q and Q-learning against random, a bot and their own challengers."""
+"""Littman's table (1994): Minimax-Q and Q-learning against random, a bot and their own challengers."""
 
 from typing import Any
 

@@ -38,6 +38,7 @@ class ContinuousSoccer(Game):
     painter = "soccer_zoo.continuous.drawing:ContinuousPainter"
     free_arguments = Game.free_arguments | {"reward"}
     scripted_observation = "full"
+    only_goals_decide = True
     default_gamma = 0.99
     frames_per_second = 20
     zero_sum = True

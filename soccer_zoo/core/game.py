@@ -48,6 +48,8 @@ class Game:
     default_gamma: ClassVar[float] = 0.9  # for one cycle
     # Methods of the game that its envs offer as their own.
     env_methods: ClassVar[tuple[str, ...]] = ()
+    # A match that runs out of time is a draw, whatever shaped rewards have added up to.
+    only_goals_decide: ClassVar[bool] = False
     steps_per_cycle: ClassVar[int] = 1
     frames_per_second: ClassVar[int] = 4
 

@@ -206,7 +206,7 @@ def test_a_damaged_file_is_refused(trained, tmp_path, name, damage):
     save_policy(path := tmp_path / "policy.npz", trained["firefighter_0"])
     contents = dict(np.load(path))
     np.savez(path, **contents | {name: damage(contents[name])})
-    with pytest.raises(InputError, match="policy.npz"):
+    with pytest.raises(InputError, match=r"policy\.npz"):
         load_policy(path)
 
 

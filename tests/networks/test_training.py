@@ -189,3 +189,15 @@ def test_evaluation_plays_the_latest_weights(tiny, build, learner):
     config = tiny(learner, "matrix_game", DOMINANT, lr=0.05, gamma=0.1, **quick)
     algorithm = build(config.evaluation(evaluation_interval=3, evaluation_duration=20))
     assert min(train(algorithm, 3)["evaluation"]["return"].values()) > 3.5
+
+
+@PATHS
+def test_shaping_decides_no_match_in_the_metrics(tiny, build, batched):
+    def result(max_cycles, red):
+        pitch = {"reward": "shaped", "max_cycles": max_cycles, "observation": "full"}
+        config = tiny("dqn", "continuous_soccer", pitch, batched, learning_starts=10**4).players(red=red)
+        return build(config.env_runners(num_envs_per_env_runner=1).reporting(steps_per_iteration=640)).train()
+
+    goalless = result(4, "random")
+    assert goalless["draw_rate"] == 1 and goalless["return"]["blue_0"] != 0
+    assert result(500, "scripted")["win_rate"]["red"] == 1

@@ -1,5 +1,6 @@
 """The algorithm and its config."""
 
+from operator import methodcaller
 from typing import Any
 
 from ray.rllib.algorithms.algorithm import Algorithm
@@ -91,22 +92,8 @@ class MADDPG(LineupAlgorithm, Algorithm):
 
     def training_step(self) -> None:
         for rollouts in self.samples_of_iteration():
-            self._on_learner("update", episodes=rollouts)
-        self.metrics.aggregate([self._on_learner("take_metrics")], key=LEARNER_RESULTS)
-
-    def _on_learner(self, method: str, **arguments: Any) -> Any:
-        """Call the Learner wherever it is. The group's own `update` would shard rollouts as episodes."""
-
-        def call(learner: Any) -> Any:
-            try:
-                return getattr(learner, method)(**arguments)
-            except InputError as error:
-                return error  # raised in a remote Learner, it would only be logged
-
-        answer = self.learner_group.foreach_learner(call).result_or_errors[0].get()
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
+            self.on_learner(methodcaller("update", episodes=rollouts))
+        self.metrics.aggregate([self.on_learner(methodcaller("take_metrics"))], key=LEARNER_RESULTS)
 
 
 register_algorithm("maddpg", MADDPG, MADDPGConfig)
