@@ -246,10 +246,11 @@ class _Tabulator:
         alike: dict[tuple[int, ...], int] = {}
         models = [alike.setdefault(tuple(kind.numbers.values()), n) for n, kind in enumerate(self._kinds)]
         model_of = [models[kind] for kind in self._kind_of]
-        pairs = []
+        pairs: dict[tuple[int, int], tuple[int, int]] = {}  # by their models, the first two such kinds
         if isinstance(find, Nearest):
             self._partners[:, number] = NEAREST
-            pairs = [(a, b) for a, b in product(alike.values(), repeat=2) if a != b or model_of.count(a) > 1]
+            every = product(alike.values(), repeat=2)
+            pairs = {(a, b): (a, b) for a, b in every if a != b or model_of.count(a) > 1}
         else:
             place = f"{interaction.name}'s partners[{slot!r}]"
             for seat in range(agents):
@@ -260,8 +261,9 @@ class _Tabulator:
                         f"{_spelled(place, (seat, agents))} gives {other!r}, not another agent's seat"
                     )
                 self._partners[seat, number] = other
-                pairs.append((model_of[seat], model_of[int(other)]))
-        return [(self._kinds[active], self._kinds[passive]) for active, passive in dict.fromkeys(pairs)]
+                kinds = self._kind_of[seat], self._kind_of[int(other)]
+                pairs.setdefault((model_of[seat], model_of[int(other)]), kinds)
+        return [(self._kinds[active], self._kinds[passive]) for active, passive in pairs.values()]
 
     def _tabulate_trigger(self, number: int) -> None:
         interaction, slot = trigger = self._triggers[number]

@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
+from soccer_zoo.core.compact_code import CompactCompiler
 from soccer_zoo.core.kernel_cache import KernelCache, digest, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,7 +21,7 @@ def _compile(function: Any, **options: Any) -> Any:
         contents = [cell.cell_contents for cell in function.__closure__]
         names = [(item.__module__, item.__qualname__) if callable(item) else item for item in contents]
         function.__qualname__ += "_" + digest(names)
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
 
@@ -37,6 +38,11 @@ def kernel(function: Function) -> Function:
     arguments, and use `local_array` for scratch space.
     """
     return _compile(function, _nrt=False)
+
+
+def compact(function: Function) -> Function:
+    """A `kernel` above several levels of loops. It compiles far sooner, by not unrolling them again."""
+    return _compile(function, _nrt=False, pipeline_class=CompactCompiler)
 
 
 def inlined(function: Function) -> Function:

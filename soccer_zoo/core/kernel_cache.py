@@ -99,7 +99,8 @@ class KernelCache(NullCache):
         return store, Path(store.locator.get_cache_path()) / f"{self._function.__name__}-{variant}.nbc"
 
     def _stamp(self) -> bytes:
-        options = source_digest(str(Path(__file__).with_name("compiling.py"))), numba.config.BOUNDSCHECK
+        compilers = [Path(__file__).with_name(name) for name in ("compiling.py", "compact_code.py")]
+        options = *(source_digest(str(file)) for file in compilers), numba.config.BOUNDSCHECK
         return digest(numba.__version__, options, *_ingredients(self._function, set())).encode()
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:

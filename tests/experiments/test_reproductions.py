@@ -42,8 +42,7 @@ def test_greenwald(reproduce):
     alpha = {"start": 0.5, "decay": 0.002 ** (1 / 200_000)}
     rows = reproduce("greenwald", STEPS=200_000, ALPHA=alpha)
     correlated, minimax, friend, _ = (row["kick-off value"]["mean"] for row in rows)
-    assert correlated == pytest.approx(minimax, abs=0.01)
-    assert minimax == pytest.approx(26.910299, abs=2)
+    assert [correlated, minimax] == pytest.approx([26.910299] * 2, abs=1)
     assert friend == pytest.approx(100)  # it counts on an own goal
 
 

@@ -59,7 +59,8 @@ def test_a_long_gif_takes_no_more_memory(tmp_path):
         tracemalloc.stop()
         return size
 
-    assert held(40) * 1.5 > held(400)
+    one_picture = 4 * SIZE[0] * SIZE[1]
+    assert held(1000) - held(300) < one_picture
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.mp4"])
