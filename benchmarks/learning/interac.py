@@ -52,7 +52,6 @@ OF_ALONE = (
 )
 RATE = "share of the best delivery rate", delivery_rate
 LEARNERS = ("transfer", "forced", "naive")
-CORRIDOR = {"env_config": {"layout": "corridor", "length": 6, "observation": "global"}}
 CHEST_ROWS = ([5, 5, 10], [8, 1, 10], [8, 3, 10])
 # An experiment, its overrides, and the measure.
 STUDIES = {
@@ -64,7 +63,9 @@ STUDIES = {
     },
     "twenty": [("bucket_transfer", {"env_config.agents": 20}, RATE)],
     "slip": [("bucket_transfer", {"env_config.agents": 3, "env_config.slip": 0.1}, OF_OPTIMUM)],
-    "corridor": [(f"bucket_{learner}", CORRIDOR, OF_ALONE) for learner in LEARNERS],
+    "corridor": [
+        ("bucket_corridor", {"policies.all.learner": f"interac_{each}"}, OF_ALONE) for each in LEARNERS
+    ],
     "chest": [
         (
             "bucket_transfer",

@@ -7,6 +7,7 @@ import functools
 import sys
 
 import numpy as np
+import pettingzoo
 
 import custom_policies
 from custom_policies.lineup import Lineup
@@ -38,7 +39,7 @@ def trained(name, seed, steps=None):
 
 def results():
     print("| experiment | exploitability | decided matches won against random |\n|---|---|---|")
-    for name, steps in [*((name, None) for name in LITTMAN), ("planning", 10**7)]:
+    for name, steps in [*((name, None) for name in LITTMAN), ("minimax_q", 10**8), ("planning", 10**7)]:
         policies = [trained(f"littman_{name}", seed, steps)["blue_0"] for seed in SEEDS]
         exploitability = [custom_policies.exploit("littman_soccer", each).exploitability for each in policies]
         odds = [outcome_probabilities("littman_soccer", [each, "random"]) for each in policies]
@@ -47,6 +48,9 @@ def results():
     for name in ("pennies_minimax_q", "rps_minimax_q", "pennies_wolf_phc", "rps_wolf_phc"):
         tables = [np.array([each.probabilities for each in trained(name, seed).values()]) for seed in SEEDS]
         print(name, "error", spread([np.abs(each - 1 / each.shape[-1]).max() for each in tables]), flush=True)
+    kickoff = pettingzoo.make("parallel", "soccer_zoo/greenwald_soccer-v0").reset()[0]["blue_0"]
+    for name in ("greenwald_ce_q", "greenwald_minimax_q"):
+        print(name, "value", spread([trained(name, seed)["blue_0"].values([kickoff])[0] for seed in SEEDS]))
 
 
 @functools.cache

@@ -5,6 +5,6 @@ policies:
     learner: ce_q
     objective: utilitarian
     epsilon: 0.5
-    alpha: {power: 1, steps: 5, by: visit}
-steps: 1_000_000
+    alpha: {power: 1, steps: 3, by: visit}
+steps: 4_000_000
 seed: 0

@@ -22,6 +22,12 @@ PUBLISHED = {
     "transfer": "proposed",
 }
 CHEST = {(5, 5, 10): "indifferent", (8, 1, 10): "hand over", (8, 3, 10): "stay alone"}
+# Of different sizes, since forced and transfer both lie on the optimum.
+MARKERS: dict[str, dict[str, Any]] = {
+    "naive": {"marker": "o"},
+    "forced": {"marker": "s", "markersize": 12},
+    "transfer": {"marker": "o"},
+}
 CONVERGED = 0.99
 # At γ = 0.95, what comes after this many rounds is worth less than a millionth.
 SIMULATED_ROUNDS, SIMULATED_MATCHES = 350, 200
@@ -60,7 +66,7 @@ def _brigade(seeds: int) -> tuple[Table, Figure]:
             converged = f"{(found >= CONVERGED * most).sum()} of {seeds}"
             row = learner, str(agents), published if agents == 2 else "–", f"{most:.3f}"
             rows.append((*row, Measured(found), Measured(found / most, ".1%"), converged))
-        (line,) = plot.plot(TEAM_SIZES, values.mean(axis=1), "o-", label=learner)
+        (line,) = plot.plot(TEAM_SIZES, values.mean(axis=1), label=learner, **MARKERS[learner])
         plot.fill_between(
             TEAM_SIZES, values.min(axis=1), values.max(axis=1), color=line.get_color(), alpha=0.15
         )

@@ -1,18 +1,13 @@
-"""The published findings, on one seed and, where the real length takes long, fewer steps."""
-
-import importlib
+"""The published findings, mostly on one seed."""
 
 import pytest
 from PIL import Image
 
 
 @pytest.fixture
-def reproduce(cli, tmp_path, monkeypatch):
-    def run(name, **shorter):
-        module = importlib.import_module(f"rllib_configs.reproductions.{name.replace('-', '_')}")
-        for constant, value in shorter.items():
-            monkeypatch.setattr(module, constant, value)
-        result = cli("reproduce", name, "--seeds", 1, "--out", tmp_path, "--json").json
+def reproduce(cli, tmp_path):
+    def run(name, seeds=1):
+        result = cli("reproduce", name, "--seeds", seeds, "--out", tmp_path, "--json").json
         for figure in result["figures"]:
             assert len(Image.open(figure).getcolors(2**24)) > 100
         return result["tables"][0]["rows"]
@@ -39,15 +34,21 @@ def test_wolf(reproduce):
 
 
 def test_greenwald(reproduce):
-    alpha = {"start": 0.5, "decay": 0.002 ** (1 / 200_000)}
-    rows = reproduce("greenwald", STEPS=200_000, ALPHA=alpha)
+    rows = reproduce("greenwald", seeds=5)
     correlated, minimax, friend, _ = (row["kick-off value"]["mean"] for row in rows)
     assert [correlated, minimax] == pytest.approx([26.910299] * 2, abs=1)
-    assert friend == pytest.approx(100)  # it counts on an own goal
+    # It counts on its opponent to take the ball into blue's goal: now or a step later, by the coin.
+    assert friend == pytest.approx((100 + 90) / 2, abs=1)
 
 
 def test_hu_wellman(reproduce):
     assert reproduce("hu-wellman")[0]["at equilibrium"] == "1 of 1"
+
+
+def test_interac(reproduce):
+    for row in reproduce("interac"):
+        share = row["share of optimum"]["mean"]
+        assert share < 0.3 if row["learner"] == "naive" else share > 0.99
 
 
 def test_an_unknown_name_is_refused(cli):

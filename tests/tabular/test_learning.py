@@ -26,12 +26,10 @@ def test_planning_is_nearly_unexploitable_after_a_million_steps():
     assert exploit("littman_soccer", shipped("littman_planning")["blue_0"]).exploitability < 0.01
 
 
-def test_ce_q_learns_the_value_of_greenwalds_soccer():
-    game = pettingzoo.make("parallel", "soccer_zoo/greenwald_soccer-v0")
-    kickoff = game.reset()[0]["blue_0"]
-    assert shipped("greenwald_ce_q", steps=300_000)["blue_0"].values([kickoff])[0] == pytest.approx(
-        26.910299, abs=1.0
-    )
+@pytest.mark.parametrize("name", ["greenwald_ce_q", "greenwald_minimax_q"])
+def test_the_value_of_greenwalds_soccer_is_learned(name):
+    kickoff = pettingzoo.make("parallel", "soccer_zoo/greenwald_soccer-v0").reset()[0]["blue_0"]
+    assert shipped(name)["blue_0"].values([kickoff])[0] == pytest.approx(26.910299, abs=1.0)
 
 
 def test_nash_q_reaches_an_equilibrium_of_grid_game_1():

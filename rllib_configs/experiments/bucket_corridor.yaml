@@ -1,0 +1,9 @@
+description: Two firefighters in one corridor, who need not exchange buckets but gain by it.
+env: bucket_exchange
+env_config: {agents: 2, layout: corridor, length: 6, observation: global}
+policies:
+  all:
+    learner: interac_transfer
+    alpha: {power: 0.25, by: visit}   # stays high for longer, to leave the habit of working alone
+steps: 600_000          # rounds
+seed: 0
