@@ -13,7 +13,12 @@ def as_game(game: Any) -> Game:
         import interac_envs  # noqa: F401  (registers its tasks)
 
         return make_game(game)
-    found = game if isinstance(game, Game) else getattr(getattr(game, "unwrapped", game), "game", None)
+    if getattr(game, "unwrapped", game) is not game:
+        raise InputError(
+            f"the env is wrapped in {type(game).__name__}, but policies play the bare game; "
+            "if the wrappers change neither observations nor actions, give env.unwrapped"
+        )
+    found = game if isinstance(game, Game) else getattr(game, "game", None)
     if not isinstance(found, Game):
         raise InputError(f"expected a soccer-zoo game, its name or its env, not a {type(game).__name__}")
     return found

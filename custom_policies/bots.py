@@ -37,8 +37,8 @@ class RandomPolicy(Policy):
         if isinstance(space, spaces.Box):
             return rng.uniform(space.low, space.high, (len(observations), *space.shape)).astype(space.dtype)
         if self._masks(observations) is None:
-            return (rng.random(len(observations)) * space.n).astype(np.int64)
-        return super().actions(observations, rng)
+            return (rng.random(len(observations)) * space.n).astype(np.int64) + space.start
+        return super().actions(observations, rng) + space.start
 
 
 class ScriptedPolicy(Policy):

@@ -20,7 +20,7 @@ class PaddedRollout(NamedTuple):
     """Steps of agents that may differ in their spaces, and come and go.
 
     Every array starts with the axes (time, match, agent). Observations and actions are flat and padded
-    with zeros, a discrete action is its number in entry 0, and an agent that is not there is all zeros.
+    with zeros, a discrete action is counted from 0 in entry 0, and an absent agent is all zeros.
     """
 
     observations: np.ndarray
@@ -73,6 +73,7 @@ class ForeignCollector:
         self.rng = np.random.default_rng(players_seed)
         self._seats = {agent: seat for seat, agent in enumerate(task.agents)}
         self._sizes = [spaces.flatdim(space) for space in task.observation_spaces]
+        self._first_actions = [getattr(space, "start", 0) for space in task.action_spaces]
         self._readers = [_action_reader(space) for space in task.action_spaces]
         self._envs = [Turns(task.make_env()) for _ in range(num_envs)]
         self._observations = np.zeros((num_envs, len(task.agents), max(self._sizes)), np.float32)
@@ -90,7 +91,7 @@ class ForeignCollector:
             for seats, decide in deciding:
                 chosen = decide([self._seen_by(seat) for seat in seats], self.rng)
                 for seat, actions in zip(seats, chosen, strict=True):
-                    flat = np.reshape(actions, (len(self._envs), -1))
+                    flat = np.reshape(actions, (len(self._envs), -1)) - self._first_actions[seat]
                     rollout.actions[time, :, seat, : flat.shape[1]] = flat
             for match, turns in enumerate(self._envs):
                 self._step(match, PaddedRollout(*(field[time, match] for field in rollout)))

@@ -31,10 +31,17 @@ class Layer(NamedTuple):
     bias: np.ndarray
 
 
-def _checked_layers(layers: Sequence[Sequence[Any]]) -> list[Layer]:
-    checked = [
-        Layer(*(np.asarray(part, np.float32).copy() for part in (weight, bias))) for weight, bias in layers
-    ]
+def _as_layer(layer: Any) -> Layer:
+    """From a (weight, bias) pair of arrays or tensors, or from torch's `Linear`."""
+    parts = (layer.weight, layer.bias) if hasattr(layer, "weight") else layer
+    if not isinstance(parts, Sequence) or len(parts) != 2:
+        raise InputError(f"a layer is a (weight, bias) pair or a Linear, not a {type(layer).__name__}")
+    arrays = (part.numpy(force=True) if hasattr(part, "detach") else part for part in parts)
+    return Layer(*(np.array(each, np.float32) for each in arrays))
+
+
+def _checked_layers(layers: Sequence[Any]) -> list[Layer]:
+    checked = list(map(_as_layer, layers))
     if not checked:
         raise InputError("a network needs at least one layer")
     for number, (weight, bias) in enumerate(checked):
@@ -55,17 +62,19 @@ class NetworkPolicy(Policy):
     """`activation` follows every layer but the last, which `output` interprets.
 
     With `one_hot`, an observation is an index into the inputs; otherwise it is flattened. `bounds` are
-    the (low, high) arrays that a continuous action is stretched to. A game's action mask is obeyed.
+    the (low, high) arrays that a continuous action is stretched to, and `first_action` is a `Discrete`
+    space's `start`. A game's action mask is obeyed.
     """
 
     def __init__(
         self,
-        layers: Sequence[Sequence[Any]],
+        layers: Sequence[Any],
         activation: str = "relu",
         output: str = "softmax",
         *,
         one_hot: bool = False,
         bounds: Any = None,
+        first_action: int = 0,
         origin: Origin | None = None,
     ) -> None:
         self.layers = _checked_layers(layers)
@@ -74,7 +83,7 @@ class NetworkPolicy(Policy):
             raise unknown("activation", activation, ACTIVATIONS)
         if self.output not in DISCRETE_OUTPUTS + CONTINUOUS_OUTPUTS:
             raise unknown("output", output, DISCRETE_OUTPUTS + CONTINUOUS_OUTPUTS)
-        self.one_hot = one_hot
+        self.one_hot, self.first_action = one_hot, int(first_action)
         self.input_size, self.output_size = self.layers[0].weight.shape[1], len(self.layers[-1].bias)
         self.bounds = None if bounds is None else np.array(bounds, np.float32).reshape(2, self.output_size)
         self.origin = origin
@@ -134,7 +143,7 @@ class NetworkPolicy(Policy):
 
     def actions(self, observations: Any, rng: np.random.Generator) -> np.ndarray:
         if self.output in DISCRETE_OUTPUTS:
-            return super().actions(observations, rng)
+            return super().actions(observations, rng) + self.first_action
         outputs = self.outputs(observations)
         unit = np.tanh(outputs) if self.output == "tanh" else np.clip(outputs, -1, 1)
         if self.bounds is None:
@@ -151,7 +160,8 @@ class NetworkPolicy(Policy):
         if (spaces.flatdim(seen), isinstance(seen, spaces.Discrete)) != (self.input_size, self.one_hot):
             raise InputError(f"the network takes {self.input_size} inputs, but {game.name} shows {seen}")
         discrete = self.output in DISCRETE_OUTPUTS
-        if (spaces.flatdim(actions), isinstance(actions, spaces.Discrete)) != (self.output_size, discrete):
+        taken = spaces.flatdim(actions), isinstance(actions, spaces.Discrete), getattr(actions, "start", 0)
+        if taken != (self.output_size, discrete, self.first_action):
             raise InputError(
                 f"the network has {self.output_size} {self.output} outputs, but {game.name} takes {actions}"
             )
@@ -161,7 +171,7 @@ class NetworkPolicy(Policy):
         for number, (weight, bias) in enumerate(self.layers):
             arrays |= {f"weight_{number}": weight, f"bias_{number}": bias}
         settings = {"activation": self.activation, "output": self.output, "one_hot": self.one_hot}
-        return settings | {"layers": len(self.layers)}, arrays
+        return settings | {"layers": len(self.layers), "first_action": self.first_action}, arrays
 
     @classmethod
     def from_file(
@@ -173,5 +183,6 @@ class NetworkPolicy(Policy):
             settings["output"],
             one_hot=settings["one_hot"],
             bounds=arrays.get("bounds"),
+            first_action=settings["first_action"],
             origin=origin,
         )

@@ -41,7 +41,7 @@ def save_policy(
     *,
     env: Any = None,
     table: Any = None,
-    layers: Sequence[Sequence[Any]] | None = None,
+    layers: Sequence[Any] | None = None,
     activation: str = "relu",
     output: str = "softmax",
 ) -> None:
@@ -49,10 +49,12 @@ def save_policy(
 
     `env` is the game that it was trained on: a name, an env or a `Game`; leave it out for
     a game that is not ours. `table` holds the action probabilities of each index observation.
-    `layers` are (weight, bias) pairs; see `NetworkPolicy`.
+    `layers` are (weight, bias) pairs or torch's `Linear` modules; see `NetworkPolicy`.
     """
     if sum(given is not None for given in (policy, table, layers)) != 1:
         raise InputError("save_policy takes exactly one of policy, table and layers")
+    if policy is not None and not isinstance(policy, Policy):
+        raise InputError(f"a {type(policy).__name__} is not a Policy; give its weights as layers= or table=")
     if policy is None:
         game = None if env is None else as_game(env)
         origin = None if game is None else Origin.of(game)

@@ -41,7 +41,7 @@ class TeamPainter(Painter):
     def __init__(self, game: InteracGame) -> None:
         super().__init__(game)
         self.boxes = self.lay_out()
-        self.size = WIDTH, 2 * math.ceil((self.boxes[-1].bottom + MARGIN) / 2)
+        self.size = WIDTH, 2 * math.ceil((self.boxes[-1].bottom + self.overlay_height + MARGIN / 2) / 2)
 
     def lay_out(self) -> list[pygame.FRect]:
         """Each agent's part of the picture."""
@@ -85,15 +85,15 @@ class TeamPainter(Painter):
         self._draw_pairs(canvas, scene, places)
 
     def _draw_header(self, canvas: Canvas, scene: Scene) -> None:
-        played, rounds = scene.clock - 1, self.game.arguments.max_cycles
+        played, rounds = scene.clock - scene.ended, self.game.arguments.max_cycles
         canvas.text(scene.names[TEAM], (MARGIN, 24), 16, WHITE, "midleft", bold=True, room=230)
-        canvas.text(f"round {max(played, 0) // len(PHASES) + 1:,} / {rounds:,}", (WIDTH / 2, 20), 14, MUTED)
+        canvas.text(f"round {played // len(PHASES) + 1:,} / {rounds:,}", (WIDTH / 2, 20), 14, MUTED)
         canvas.text(
             f"team return {scene.returns.sum():.4g}", (WIDTH - MARGIN, 24), 16, GREEN, "midright", True
         )
         for phase, name in enumerate(PHASES):
-            shown = scene.actions is not None and phase == scene.previous[PHASE]
-            canvas.text(name, (WIDTH / 2 + 70 * (phase - 1), 44), 14, WHITE if shown else PANEL, bold=True)
+            coming = not scene.ended and phase == scene.state[PHASE]
+            canvas.text(name, (WIDTH / 2 + 70 * (phase - 1), 44), 14, WHITE if coming else PANEL, bold=True)
 
     def _draw_pairs(self, canvas: Canvas, scene: Scene, places: Sequence[Point]) -> None:
         """A request once it is granted; then its result, and who paid whom."""

@@ -67,7 +67,7 @@ def build_config(experiment: Experiment, cast: Cast, seed: int) -> Any:
     config = pkgutil.resolve_name(cast.algorithm)()
     config.environment(cast.env, env_config=experiment.env_config, wrappers=experiment.wrappers)
     # Loaded players, not their paths, so that workers need none of the driver's files.
-    config.players(_line_up(experiment, cast))
+    config.players(line_up_of(experiment, cast))
     config.training(total_steps=experiment.steps).debugging(seed=seed, log_level="ERROR")
     config.reporting(steps_per_iteration=max(1, experiment.steps // ITERATIONS))
     if experiment.search and str(experiment.search.metric).startswith("exploitability"):
@@ -80,7 +80,7 @@ def build_config(experiment: Experiment, cast: Cast, seed: int) -> Any:
     return config
 
 
-def _line_up(experiment: Experiment, cast: Cast) -> dict[str, Any]:
+def line_up_of(experiment: Experiment, cast: Cast) -> dict[str, Any]:
     fixed = {str(cast.task.agents[role.seats[0]]): role.player for role in cast.roles if role.player}
     learning = {seat: role.learner for role in cast.roles if role.learner for seat in role.seats}
     keys = seats_by_key(cast.task, experiment.policies)

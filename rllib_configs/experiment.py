@@ -90,6 +90,12 @@ def read_settings(file: Path) -> dict[str, Any]:
 def load_experiment(file: Path, overrides: Mapping[str, Any]) -> Experiment:
     """Paths in the file are relative to it; those in `overrides`, to the working directory."""
     settings = _anchored(read_settings(file), file.parent)
+    for key in overrides:
+        if (first := key.partition(".")[0]) not in Experiment.model_fields:
+            raise InputError(
+                f"--set: {unknown('key', first, Experiment.model_fields)} "
+                f"(the env's arguments are env_config.{key}, and a learner's are policies.ENTRY.{key})"
+            )
     return Experiment.parse(_anchored(overridden(settings, overrides), Path.cwd()), file.name)
 
 

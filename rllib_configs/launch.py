@@ -14,6 +14,7 @@ from rllib_configs import run_folder as layout
 from rllib_configs.builder import build_config, cast_of
 from rllib_configs.experiment import experiment_file, load_experiment, trials_of
 from rllib_configs.ray_start import check_reachable, connect
+from rllib_configs.rehearsal import rehearse
 from rllib_configs.run import Run
 from soccer_zoo.core.errors import InputError
 
@@ -58,6 +59,8 @@ def train(
     casts = {variant: cast_of(each) for variant, each in by_variant.items()}
     if address is not None:
         check_reachable(address)
+    elif not all(run.progress(trial).over for trial in trials):
+        rehearse(trials[0].experiment, next(iter(casts.values())))
 
     # Importing RLlib takes seconds, so it waits until the quick checks have passed.
     from rllib_configs.trial import Job

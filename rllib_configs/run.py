@@ -123,7 +123,7 @@ class Run:
                 content = (checkpoint / name).read()
                 for folder in folders:
                     (folder / name).write(content)
-        last = history[-1] if history else {}
+        last = layout.final_metrics(history)
         return {
             "name": trial.name,
             "seed": trial.seed,

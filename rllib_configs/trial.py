@@ -12,6 +12,7 @@ from ray.tune.utils import flatten_dict
 from rllib_configs.checkpoints import history_in, latest_checkpoint, save_checkpoint
 from rllib_configs.run_folder import Metrics
 from rllib_configs.storage import Folder
+from soccer_zoo.core.compiling import compiling_seconds
 from soccer_zoo.core.errors import InputError, unknown
 
 FAILURE = "failure"
@@ -91,8 +92,11 @@ class ResumableTrial(tune.Trainable):
         earlier = self._history[-1] if self._history else {"env_steps": 0, "train_seconds": 0.0}
         if earlier["env_steps"] >= self._job.config.total_steps:
             return {"done": True, **earlier}
-        results = self._algorithm.train()
-        results["train_seconds"] = earlier["train_seconds"] + results["time_this_iter_s"]
+        with compiling_seconds() as compiling:
+            results = self._algorithm.train()
+        results["train_seconds"] = earlier["train_seconds"] + max(
+            0, results["time_this_iter_s"] - sum(compiling)
+        )
         results.pop("config", None)
         metric, names = self._job.metric, flatten_dict(results)
         if metric and results["episodes"] and metric not in names and not metric.startswith("evaluation/"):

@@ -15,6 +15,8 @@ def import_prefix(env: str, base: Path | None = None) -> tuple[ModuleType | None
     A file's path is relative to `base`, by default the working directory.
     """
     source, colon, name = env.rpartition(":")
+    if env.endswith(".py"):
+        raise InputError(f"name a game after its file, as {env}:NAME")
     if not colon:
         return None, env
     if source.endswith(".py"):

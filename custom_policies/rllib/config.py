@@ -1,5 +1,6 @@
 """What all our RLlib configs share: an environment by name, a line-up, and the choice of runner."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +18,7 @@ from custom_policies.rllib.stock import StockRunner
 from custom_policies.roles import EVERYONE, Role, assign_roles
 from custom_policies.tabular.base import BatchShape, common_batch_shape, is_tabular
 from custom_policies.task import EnvFactory, Task, Wrapper, find_env
-from soccer_zoo.core.errors import InputError, canonical
+from soccer_zoo.core.errors import InputError, canonical, unknown
 from soccer_zoo.core.settings import Count, Settings
 
 AUTO = "auto"
@@ -61,6 +62,14 @@ def _from_tune_creator(creator: Any, **env_config: Any) -> Any:
     # RLlib's own wrappers keep the PettingZoo env under one of these names.
     is_wrapper = type(env).__name__ in ("ParallelPettingZooEnv", "PettingZooEnv")
     return getattr(env, "par_env", None) or env.env if is_wrapper else env
+
+
+def _takes_a_config(creator: Any, env_config: Mapping[str, Any]) -> bool:
+    """RLlib's creators take one dict, where PettingZoo's take keywords."""
+    named = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    parameters = inspect.signature(creator).parameters.values()
+    required = [each.name for each in parameters if each.kind in named and each.default is each.empty]
+    return len(required) == 1 and required[0] not in env_config
 
 
 class LineupConfig:
@@ -118,6 +127,12 @@ class LineupConfig:
         """Also takes the default learner's settings, and `total_steps`, at which training is done."""
         if total_steps is not NotProvided:
             self.total_steps = total_steps
+        methods = [vars(base)["training"] for base in type(self).__mro__ if "training" in vars(base)]
+        known = [name for method in methods for name in inspect.signature(method).parameters]
+        known = [*self.default_learner_type().model_fields, *known]
+        for name in kwargs:
+            if name not in known:
+                raise unknown("training setting", name, known)
         super().training(**self._keep_learner_settings(kwargs))  # type: ignore[misc]
         return self
 
@@ -168,6 +183,8 @@ class LineupConfig:
         factory = self._found.factory if self._found and self._found.name == env else None
         if factory is None and isinstance(env, str) and _registered_in_tune(env):
             factory = partial(_from_tune_creator, _global_registry.get(ENV_CREATOR, env))
+        elif callable(env) and _takes_a_config(env, self.env_config):
+            factory = partial(_from_tune_creator, env)
         task = Task(env, self.env_config, self.wrappers, factory)
         default = {"learner": self.default_learner_type(), **self.learner_settings}
         groups = self._resolved.groups if self._resolved else self._groups_from_multi_agent(task)

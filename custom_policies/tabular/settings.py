@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from gymnasium import spaces
+from numba.extending import is_jitted
 from pydantic import field_validator, model_validator
 
 from custom_policies.row_index import MASK_KEY, RowIndex
@@ -71,6 +72,10 @@ class StageLearner(TabularSettings):
     def check_fits(self, task: Task, seats: Sequence[int]) -> None:
         observations = task.observation_spaces[seats[0]]
         RowIndex.of(observations)
+        if not is_jitted(self.operator()):
+            raise InputError(
+                "its operator should be decorated with @compiled, from soccer_zoo.core.compiling"
+            )
         if self.sees_other_action:
             if len(task.agents) != 2:
                 raise InputError(f"it needs exactly two players, not {len(task.agents)}")

@@ -8,6 +8,7 @@ import pygame
 
 from custom_policies.policy import Policy
 from soccer_zoo.core.errors import InputError
+from soccer_zoo.core.stepping import observe_states
 from soccer_zoo.core.viewer import Painter
 
 DIRECTIONS = ("up", "left", "down", "right", "stay")
@@ -26,6 +27,7 @@ class Person(Policy):
     def __init__(self, painter: Painter, seat: int, hands: Sequence[int]) -> None:
         agent, space = painter.game.agents[seat], painter.game.action_spaces[seat]
         steering = painter.steering(seat)
+        self._steers = steering is not None
         self._bindings: dict[int, Any]
         if steering is not None:
             moves, stays, keys = zip(*(STEERING_KEYS[hand] for hand in hands), strict=True)
@@ -43,11 +45,30 @@ class Person(Policy):
                 raise InputError(f"human has keys for {len(row)} actions, but {agent} chooses from {space}")
             self._bindings = {ord(row[action]): action for action in range(space.n)}
             hints = [f"{row[action].upper()}: {painter.action_name(action)}" for action in range(space.n)]
-        self.help = f"{agent}     " + "     ".join(hints)
+        self._game, self._seat, self._hints = painter.game, seat, hints
+        self._allowed: list[int] | None = None
         self._space, self._real_time = space, painter.real_time
         self._at_rest = (steering or {}).get("stay", 0)
         self._held: list[int] = []
         self._tapped: int | None = None  # kept until it is played, so that no press is too short to count
+
+    @property
+    def help(self) -> str:
+        hints = self._hints
+        if self._allowed is not None and not self._steers:
+            hints = [hints[action] for action in self._allowed]
+        return "     ".join([self._game.agents[self._seat], *hints])
+
+    def look(self, state: np.ndarray) -> None:
+        """Note what the position allows. Any other press is dropped, unless the step plays itself."""
+        masks = self._game.action_masks(self._seat, observe_states(self._game, state[None])[:, self._seat])
+        self._allowed = None if masks is None else np.flatnonzero(masks[0]).tolist()
+        if self._tapped is not None and self._allowed and not self._forced:
+            self._tapped = self._tapped if self._bindings[self._tapped] in self._allowed else None
+
+    @property
+    def _forced(self) -> bool:
+        return self._allowed is not None and len(self._allowed) == 1
 
     def hear(self, event: pygame.Event) -> None:
         if event.type in (pygame.KEYDOWN, pygame.KEYUP) and event.key in self._bindings:
@@ -62,9 +83,11 @@ class Person(Policy):
 
     @property
     def ready(self) -> bool:
-        return self._real_time or self._tapped is not None
+        return self._real_time or self._forced or self._tapped is not None
 
     def actions(self, observations: Any, rng: np.random.Generator) -> np.ndarray:
+        if self._allowed and self._forced:
+            return np.full(len(observations), self._allowed[0])
         keys = self._held.copy() if self._real_time else []
         if self._tapped is not None and self._tapped not in keys:
             keys.append(self._tapped)

@@ -65,6 +65,8 @@ class LiveView:
         self._film()
 
     def _waiting(self) -> bool:
+        for person in self._people:
+            person.look(self._series.scene.state)
         return not self._series.scene.ended and not all(person.ready for person in self._people)
 
     def _hear(self, event: pygame.Event) -> None:
@@ -98,10 +100,11 @@ class LiveView:
         canvas.paste(painter.picture(self._scene()._replace(progress=progress)))
         top = painter.size[1]
         canvas.box((0, top, canvas.width, canvas.height - top), PANEL)
+        waiting = self._waiting()
         lines = [(person.help, WHITE) for person in self._people] + [(HELP, MUTED)]
         for number, (line, colour) in enumerate(lines):
             middle = top + 3 + LINE_HEIGHT * (number + 0.5)
-            canvas.text(line, (INDENT, middle), TEXT_SIZE, colour, "midleft")
-        status = "paused" if self.paused else "your move" if self._waiting() else f"speed ×{self.speed:g}"
+            canvas.text(line, (INDENT, middle), TEXT_SIZE, colour, "midleft", room=canvas.width - 2 * INDENT)
+        status = "paused" if self.paused else "your move" if waiting else f"speed ×{self.speed:g}"
         canvas.text(status, (canvas.width - INDENT, middle), TEXT_SIZE, GOLD, "midright", bold=True)
         return canvas

@@ -33,7 +33,9 @@ def game_from(env: str, assignments: list[str] | None) -> "Game":
     from soccer_zoo import make_game
 
     _, name = import_prefix(env)
-    return make_game(name, **parse_assignments(assignments or []))
+    # The key is taken as `train` spells it too, so that one --set serves every command.
+    given = parse_assignments(assignments or [])
+    return make_game(name, **{key.removeprefix("env_config."): value for key, value in given.items()})
 
 
 def console(stderr: bool = False) -> "Console":

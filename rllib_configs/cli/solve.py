@@ -65,13 +65,11 @@ def command(
 
 def _timed_solution(game: "Game", gamma: float | None) -> tuple[Any, dict[str, float]]:
     """Compiling or loading kernels is paid once in a process, so it is timed apart."""
-    from numba.core.event import install_timer
-
     from custom_policies.planning import solve
+    from soccer_zoo.core.compiling import compiling_seconds
 
-    loading: list[float] = []
     start = time.perf_counter()
-    with install_timer("numba:compiler_lock", loading.append):
+    with compiling_seconds() as loading:
         solution = solve(game, gamma)
     elapsed = time.perf_counter() - start
     return solution, {"solve_seconds": elapsed - sum(loading), "kernel_seconds": float(sum(loading))}

@@ -5,9 +5,9 @@ policies:
   all:
     learner: wolf_phc
     initial_policy: [0.7, 0.2, 0.1]
-    epsilon: 0.05
+    epsilon: 0.2
     alpha: {start: 0.01, power: 1, steps: 1_000_000}
-    delta: {start: 5e-5, power: 1, steps: 20_000}
+    delta: {start: 2e-4, power: 1, steps: 10_000}
     losing_factor: 4
 steps: 1_000_000
 seed: 0

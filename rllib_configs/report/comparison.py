@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rllib_configs.run_folder import Metrics, describe_variant, headline_metrics, read_run
+from rllib_configs.experiment import overridden
+from rllib_configs.run_folder import Metrics, describe_variant, final_metrics, headline_metrics, read_run
 from rllib_configs.spread import Spread
 from soccer_zoo.core.errors import InputError, unknown
 
@@ -16,12 +17,25 @@ class Series(NamedTuple):
     """One variant of one run: a history for each seed."""
 
     label: str
+    game: str
+    players: str
     histories: list[list[Metrics]]
+    finals: list[Metrics]
 
     def final(self, metric: str) -> list[float]:
-        """Each seed's last known value."""
-        known = [[each[metric] for each in history if metric in each] for history in self.histories]
-        return [values[-1] for values in known if values]
+        """Each seed's final value."""
+        return [each[metric] for each in self.finals if metric in each]
+
+
+def _setting(experiment: dict[str, Any]) -> tuple[str, str]:
+    """The game and who played it, without which two runs' win rates cannot be compared."""
+    arguments = (f"{key}={value}" for key, value in sorted(experiment["env_config"].items()))
+    players = {
+        key: entry["learner"] if isinstance(entry, dict) else Path(entry).name
+        for key, entry in experiment["policies"].items()
+    }
+    game = " ".join([Path(experiment["env"]).name, *arguments])
+    return game, ", ".join(f"{key}: {name}" for key, name in players.items())
 
 
 class Comparison:
@@ -35,9 +49,10 @@ class Comparison:
             variants: dict[str, Series] = {}
             for record in records:
                 label = f"{name}: {describe_variant(record.variant)}" if record.variant else name
-                variants.setdefault(json.dumps(record.variant), Series(label, [])).histories.append(
-                    record.history
-                )
+                setting = _setting(overridden(self.runs[name]["experiment"], record.variant))
+                series = variants.setdefault(json.dumps(record.variant), Series(label, *setting, [], []))
+                series.histories.append(record.history)
+                series.finals.append(final_metrics(record.history))
             self.series += variants.values()
         logged = {
             key for series in self.series for history in series.histories for each in history for key in each
@@ -48,10 +63,13 @@ class Comparison:
         self.metrics = list(metrics) or headline_metrics(logged)
 
     def rows(self) -> list[dict[str, Any]]:
-        """The final table."""
+        """The final table. It names the game where the runs differ in it."""
+        one_game = len({series.game for series in self.series}) == 1
         return [
             {
                 "run": series.label,
+                **({} if one_game else {"game": series.game}),
+                "players": series.players,
                 "seeds": len(series.histories),
                 "env_steps": int(np.median(series.final("env_steps"))),
                 **{metric: Spread.of(series.final(metric)) for metric in ("train_seconds", *self.metrics)},

@@ -3,11 +3,12 @@
 import io
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from rllib_configs.report.comparison import Comparison, Series
+from rllib_configs.report.tables import title_of
 
 MOST_CURVES = 20
 
@@ -24,12 +25,13 @@ def curves(comparison: Comparison, metric: str) -> Figure:
         lines += plot.plot(steps, values.mean(axis=0), color=colour, marker="o" if len(steps) == 1 else "")
         plot.fill_between(steps, values.min(axis=0), values.max(axis=0), color=colour, alpha=0.2, linewidth=0)
     plot.set_xlabel("steps")
-    plot.set_ylabel(metric, parse_math=False)
+    plot.set_ylabel(title_of(metric), parse_math=False)
     lengths = [max(series.final("env_steps")) for series in shown]
     # Tables run for a hundred times the steps that networks do.
     plot.set_xscale("log" if max(lengths) > 8 * min(lengths) else "linear")
     plot.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if metric.startswith("exploitability") and all(min(series.final(metric)) > 1e-9 for series in shown):
+    lowest, highest = plot.dataLim.intervaly
+    if metric.startswith("exploitability") and highest > 20 * lowest > 1e-8:
         plot.set_yscale("log")
     plot.grid(alpha=0.3)
     labels = [series.label for series in shown]
@@ -46,7 +48,9 @@ def file_stem(metric: str) -> str:
 
 def rendered(figure: Figure, kind: str) -> bytes:
     content = io.BytesIO()
-    figure.savefig(content, format=kind)
+    # Many publishers refuse the default Type 3 fonts.
+    with rc_context({"pdf.fonttype": 42}):
+        figure.savefig(content, format=kind, dpi=200)
     return content.getvalue()
 
 

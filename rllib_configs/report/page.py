@@ -8,6 +8,7 @@ from typing import Any
 from rllib_configs.report.comparison import Comparison
 from rllib_configs.report.curves import MOST_CURVES, curves, file_stem, rendered
 from rllib_configs.report.tables import as_csv, as_latex, text_cells
+from rllib_configs.run_folder import FINAL_EPISODES
 
 STYLE = """
 body{font:15px/1.45 system-ui,sans-serif;max-width:72rem;margin:2rem auto;padding:0 1rem;color:#1c2330}
@@ -40,7 +41,8 @@ def page(comparison: Comparison) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>soccer-zoo report</title>'
         f"<style>{STYLE}</style><h1>soccer-zoo report</h1><h2>Final values</h2>"
         "<p>Means over seeds, with 95% intervals. Exploitability is exact, and without exploration. "
-        "Rates and returns are those of the last training iteration, exploration included.</p>"
+        f"Rates and returns are of the last {FINAL_EPISODES} or more training episodes, "
+        "exploration included, against the players named.</p>"
         f"<table>{table}</table><p>{' · '.join(downloads)}</p><h2>Learning curves</h2>"
         f"<p>A line is the mean over seeds; its band runs from the lowest seed to the highest.{more}</p>"
         f"{figures}<h2>Settings</h2>{settings}</html>"

@@ -17,6 +17,12 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 }
 
 
+def title_of(metric: str) -> str:
+    """`win_rate/blue` → `win rate, blue`. What follows a slash is a name, and stays as it is."""
+    kind, *names = metric.split("/")
+    return ", ".join([kind.replace("_", " "), *names])
+
+
 def _shown(value: Any) -> str:
     if not isinstance(value, Spread):
         return f"{value:,}" if isinstance(value, int) else value
@@ -51,4 +57,4 @@ def as_latex(rows: list[dict[str, Any]]) -> str:
 
 def text_cells(rows: list[dict[str, Any]]) -> list[list[str]]:
     """The header, then each row."""
-    return [list(rows[0]), *([_shown(value) for value in row.values()] for row in rows)]
+    return [list(map(title_of, rows[0])), *([_shown(value) for value in row.values()] for row in rows)]

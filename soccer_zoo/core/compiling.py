@@ -1,10 +1,12 @@
 """Decorators that compile a function with numba and cache it safely."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numba
 from numba.core import cgutils
+from numba.core.event import install_timer
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
@@ -48,6 +50,14 @@ def compact(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A small `kernel` that is always merged into its callers."""
     return _compile(function, _nrt=False, forceinline=True)
+
+
+@contextmanager
+def compiling_seconds() -> Iterator[list[float]]:
+    """A list whose sum, after the block, is the time spent in it on compiling or loading kernels."""
+    seconds: list[float] = []
+    with install_timer("numba:compiler_lock", seconds.append):
+        yield seconds
 
 
 def entry_point(function: Any, *arguments: Any) -> Callable[..., Any]:

@@ -51,7 +51,8 @@ def test_example_runs(path, as_a_user, capsys):
 
 
 def test_experiments_are_valid(tmp_path):
-    for text in blocks(ROOT / "docs/experiments.md", "yaml"):
+    examples = [file.read_text() for file in (ROOT / "examples").glob("*.yaml")]
+    for text in [*blocks(ROOT / "docs/experiments.md", "yaml"), *examples]:
         (file := tmp_path / "experiment.yaml").write_text(text)
         assert all(cast_of(trial.experiment).roles for trial in trials_of(load_experiment(file, {})))
 

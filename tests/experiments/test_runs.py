@@ -12,7 +12,7 @@ import pytest
 import custom_policies as cp
 from rllib_configs.checkpoints import latest_checkpoint, save_checkpoint
 from rllib_configs.launch import train
-from rllib_configs.run_folder import read_run
+from rllib_configs.run_folder import final_metrics, read_run
 from rllib_configs.storage import Folder
 
 pytestmark = pytest.mark.usefixtures("ray_started")
@@ -129,3 +129,14 @@ def test_a_full_disk_is_named_and_keeps_the_last_checkpoint(tmp_path):
     with pytest.raises(OSError, match=r"cannot write a checkpoint in .*No space left"):
         save_checkpoint(trial, algorithm, [{"env_steps": 1}, {"env_steps": 2}])
     assert trial.names() == [kept.name]
+
+
+def test_final_rates_pool_the_last_hundred_episodes():
+    history = [
+        {"env_steps": 1, "episodes": 500, "win_rate/blue": 0.0},
+        {"env_steps": 2, "episodes": 90, "win_rate/blue": 0.5, "exploitability": 0.3},
+        {"env_steps": 3, "episodes": 30, "win_rate/blue": 1.0, "exploitability": 0.2},
+        {"env_steps": 4, "episodes": 0},
+    ]
+    final = final_metrics(history)
+    assert (final["env_steps"], final["exploitability"], final["win_rate/blue"]) == (4, 0.2, 75 / 120)

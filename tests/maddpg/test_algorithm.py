@@ -9,7 +9,7 @@ from gymnasium import spaces
 from mpe2 import simple_spread_v4
 from ray.rllib.algorithms.algorithm import Algorithm
 
-from custom_policies import MADDPGConfig, load_policy, play_matches
+from custom_policies import MADDPGConfig, act, load_policy, play_matches
 from rllib_configs.builder import build_config, cast_of
 from rllib_configs.experiment import load_experiment, shipped_experiments
 from soccer_zoo.core.errors import InputError
@@ -63,6 +63,9 @@ def test_solves_a_foreign_env_with_unequal_spaces_and_an_agent_that_leaves(build
     assert evaluation["return"]["aimer"] > result["return"]["aimer"] + 0.3  # it plays without noise
     files = algorithm.save_policies(tmp_path)
     assert load_policy(files["picker"]).action_probabilities(np.eye(3)).diagonal().min() > 0.9
+    assert act(
+        {"picker": load_policy(files["picker"])}, {"picker": np.eye(3)[2]}, np.random.default_rng(0)
+    ) == {"picker": 3}
     aims = load_policy(files["aimer"]).actions(np.float32([[[0]], [[1]]]), None)
     np.testing.assert_allclose((aims - LOW.T) / (HIGH - LOW).T, [[0.25] * 2, [0.75] * 2], atol=0.08)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pettingzoo
 import pytest
+import supersuit
 import torch
 
 import custom_policies as cp
@@ -121,3 +122,16 @@ def test_a_policy_fits_only_its_own_pitch(tmp_path):
 def test_a_table_refuses_observations_that_are_not_its_own(observations):
     with pytest.raises(InputError):
         cp.TablePolicy(UNIFORM).action_probabilities(observations)
+
+
+def test_torch_layers_are_taken_and_a_wrapped_env_or_a_whole_model_is_refused(tmp_path):
+    env = pettingzoo.make("parallel", "soccer_zoo/littman_soccer-v0", observation="vector")
+    layer, path = torch.nn.Linear(6, 5), tmp_path / "policy.npz"
+    with pytest.raises(InputError, match="wrapped"):
+        cp.save_policy(path, env=supersuit.normalize_obs_v0(env), layers=[layer])
+    with pytest.raises(InputError, match="not a Policy"):
+        cp.save_policy(path, layer)
+    with pytest.raises(InputError, match="not a Tanh"):
+        cp.save_policy(path, env=env, layers=[layer, torch.nn.Tanh()])
+    cp.save_policy(path, env=env, layers=[layer])
+    np.testing.assert_array_equal(cp.load_policy(path).layers[0].weight, layer.weight.detach())

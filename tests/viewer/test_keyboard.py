@@ -5,6 +5,7 @@ import pygame
 import pytest
 from PIL import Image
 
+import interac_envs  # noqa: F401  (registers its tasks)
 import soccer_zoo
 from custom_policies.lineup import Lineup
 from custom_policies.watching import session
@@ -150,3 +151,14 @@ def test_too_many_people_or_actions_are_refused():
         live("discrete_soccer", "human", "human", "human", blue_players=2)
     with pytest.raises(soccer_zoo.InputError, match="keys for 10 actions"):
         live("matrix_game", "human", game=np.eye(11).tolist())
+
+
+def test_in_an_interaction_task_only_real_choices_wait_for_a_key():
+    view, series = live("bucket_exchange", "human", "scripted")
+    (person,) = view._people
+    for key in "84533":  # swap, which is not allowed; use; pass; right; right
+        tap(ord(key))
+        view.update(5)
+    assert series.scene.clock == 7
+    assert series.painter.game.own_states(series.scene.state)[0] == (2, True)
+    assert person.help.split("     ")[1:] == ["5: pass", "7: exchange next"]

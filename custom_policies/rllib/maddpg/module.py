@@ -40,7 +40,9 @@ class ActorModule(ActionModule):
         layers[0] = layers[0][0] * self.settings.observation_scale, layers[0][1]
         space = self.action_space
         if isinstance(space, spaces.Discrete):
-            return NetworkPolicy(layers, "relu", "softmax", origin=self._origin)
+            return NetworkPolicy(
+                layers, "relu", "softmax", first_action=int(space.start), origin=self._origin
+            )
         return NetworkPolicy(layers, "relu", "tanh", bounds=(space.low, space.high), origin=self._origin)
 
     def behaviour(self, seat: int, steps: int) -> Policy:

@@ -31,10 +31,15 @@ class Painter:
     def draw(self, canvas: Canvas, scene: Scene) -> None:
         raise NotImplementedError
 
+    @property
+    def overlay_height(self) -> int:
+        """The strip that the default overlay covers."""
+        return LINE_HEIGHT * min(LISTED_SEATS, len(self.game.agents)) + 8
+
     def draw_overlay(self, canvas: Canvas, scene: Scene, overlay: Overlay) -> None:
         """Lists the first seats' values and likeliest actions along the bottom edge."""
         seats = range(min(LISTED_SEATS, len(self.game.agents)))
-        top = canvas.height - LINE_HEIGHT * len(seats) - 8
+        top = canvas.height - self.overlay_height
         canvas.box((0, top, canvas.width, canvas.height - top), NIGHT)
         for seat in seats:
             middle = top + 4 + LINE_HEIGHT * (seat + 0.5)
