@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+import tempfile
 import time
+from functools import partial
 
 import numpy as np
 import pettingzoo
@@ -11,6 +13,7 @@ from timing import rate
 
 import custom_policies
 import soccer_zoo
+from custom_policies.watching import watch
 from soccer_zoo.core.stepping import empty_observations
 
 SECONDS = 0.4
@@ -34,6 +37,14 @@ GAMES = [
     ("bucket_exchange", {"agents": 100}),
     ("bucket_exchange", {"agents": 1000}),
 ]
+LEARNING = [
+    ("minimax_q", "discrete_soccer", {"height": 2, "width": 2}, 100_000),
+    ("minimax_q", "littman_soccer", {"height": 10, "width": 20}, 100_000),
+    ("q", "littman_soccer", {"height": 30, "width": 50}, 100_000),
+    ("wolf_phc", "matrix_game", {}, 20_000),
+    ("interac_transfer", "bucket_exchange", {"agents": 100}, 2048),
+    ("interac_transfer", "bucket_exchange", {"agents": 1000}, 256),
+]
 
 
 def steps():
@@ -49,8 +60,19 @@ def steps():
         env.reset(seed=0)
         rates.append(rate(lambda env=env: env.render().ndim / 3, SECONDS))
         cells = ["" if each is None else f"{float(f'{1e6 / each:.2g}'):,g}" for each in rates]
-        title = " ".join([name, *(f"{key}={value}" for key, value in arguments.items())])
-        print(f"| {title} | {observed:,} | {' | '.join(cells)} |", flush=True)
+        print(f"| {title_of(name, arguments)} | {observed:,} | {' | '.join(cells)} |", flush=True)
+
+
+def learning():
+    print("\n| learning | µs a step or round |\n|---|--:|")
+    for learner, name, arguments, steps in LEARNING:
+        trainer = custom_policies.Trainer(name, learner, env_config=arguments, seed=0)
+        speed = rate(lambda trainer=trainer, steps=steps: trainer.train(steps) and steps, 2)
+        print(f"| {learner}, {title_of(name, arguments)} | {1e6 / speed:.3g} |", flush=True)
+
+
+def title_of(name, arguments):
+    return " ".join([name, *(f"{key}={value}" for key, value in arguments.items())])
 
 
 def seconds(title, work):
@@ -77,6 +99,11 @@ def jobs():
         "`solve` on 10 × 20, the whole command",
         python("-m", "rllib_configs", "solve", "littman_soccer", *large),
     )
+    with tempfile.TemporaryDirectory() as folder:
+        match = soccer_zoo.make_game("continuous_soccer", max_cycles=100, **teams(5))
+        for kind in ("gif", "mp4"):
+            film = partial(watch, match, ["random"], f"{folder}/match.{kind}")
+            seconds(f"recording 100 steps of continuous 5v5 as {kind.upper()}", film)
     rng = np.random.default_rng(0)
     origin = custom_policies.policy.Origin.of(soccer_zoo.make_game("littman_soccer", observation="vector"))
     shapes = (64, 6), (64, 64), (5, 64)
@@ -94,4 +121,5 @@ def jobs():
 
 if __name__ == "__main__":
     steps()
+    learning()
     jobs()

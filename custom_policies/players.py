@@ -1,7 +1,7 @@
 """Players by name: `random`, `scripted`, `optimal`, a policy file or a run folder."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -53,7 +53,7 @@ def make_players(
     if isinstance(player, Policy):
         policies = [player] * len(seats)
     else:
-        files = [_file_for(player, game, seat) for seat in seats]
+        files = [file_for(player, _stand_ins(game, seat)) for seat in seats]
         loaded = {file: load_policy(file) for file in dict.fromkeys(files)}
         policies = [loaded[file] for file in files]
     for seat, policy in zip(seats, policies, strict=True):
@@ -64,7 +64,14 @@ def make_players(
     return policies
 
 
-def _file_for(player: str | os.PathLike[str], game: Game, seat: int) -> Path:
+def _stand_ins(game: Game, seat: int) -> list[str]:
+    """In a symmetric game, a run that trained one colour plays the other too."""
+    opposite = (seat + game.teams.count(game.teams[seat])) % len(game.agents)
+    return [game.agents[each] for each in ([seat, opposite] if game.symmetric else [seat])]
+
+
+def file_for(player: str | os.PathLike[str], agents: Sequence[str]) -> Path:
+    """The file that `player` names or, in a folder, that of the first of `agents` who has one."""
     path = Path(player).expanduser()
     if not path.exists() and len(path.parts) == 1 and not path.suffix:
         raise InputError(
@@ -73,11 +80,8 @@ def _file_for(player: str | os.PathLike[str], game: Game, seat: int) -> Path:
     if not path.is_dir():
         return path
     folder = path / POLICIES_FOLDER if (path / POLICIES_FOLDER).is_dir() else path
-    # In a symmetric game, a run that trained one colour plays the other too.
-    team_size = game.teams.count(game.teams[seat])
-    stand_ins = [(seat + team_size) % len(game.agents)] if game.symmetric else []
-    for candidate in [seat, *stand_ins]:
-        if (file := folder / policy_file_name(game.agents[candidate])).is_file():
+    for agent in agents:
+        if (file := folder / policy_file_name(agent)).is_file():
             return file
     held = ", ".join(sorted(file.name for file in folder.glob("[!.]*.npz"))[:5]) or "no policy files"
-    raise InputError(f"{player} has no policy for {game.agents[seat]}; it holds {held}")
+    raise InputError(f"{player} has no policy for {agents[0]}; it holds {held}")

@@ -9,7 +9,7 @@ import psutil
 
 from custom_policies.bots import RandomPolicy
 from custom_policies.learners import LEARNERS, LearnerSettings, learner_type
-from custom_policies.players import BUILT_IN, make_players, policy_file_name
+from custom_policies.players import BUILT_IN, file_for, make_players, policy_file_name
 from custom_policies.policy import Policy
 from custom_policies.policy_file import load_policy
 from custom_policies.task import Task
@@ -82,10 +82,12 @@ def _fixed_players(player: Any, task: Task, seats: list[int]) -> list[Policy]:
         return [RandomPolicy(task.action_spaces[seat]) for seat in seats]
     if canonical(str(player)) in BUILT_IN:
         raise InputError(f"the {player} player exists only on our own games, without wrappers")
-    policy, env = load_policy(player), task.origin(seats).env
-    if policy.origin is not None and policy.origin.env != env:
-        raise InputError(f"{player}: the policy was made for {policy.origin.env}, not {env}")
-    return [policy] * len(seats)
+    policies = [load_policy(file_for(player, [str(task.agents[seat])])) for seat in seats]
+    env = task.origin(seats).env
+    for policy in policies:
+        if policy.origin is not None and policy.origin.env != env:
+            raise InputError(f"{player}: the policy was made for {policy.origin.env}, not {env}")
+    return policies
 
 
 def _module_name(name: object) -> str:

@@ -135,8 +135,8 @@ class Task:
             made = self._factory(**self._arguments)
         except InputError:
             raise
-        except (TypeError, ImportError, gymnasium.error.Error) as error:
-            raise InputError(f"cannot make {self.name}: {error}") from None
+        except Exception as error:
+            raise InputError(f"cannot make {self.name}: {type(error).__name__}: {error}") from error
         if type(made) is GameParallelEnv:
             return made.game
         if not isinstance(made, Game | ParallelEnv | AECEnv | gymnasium.Env):

@@ -70,13 +70,16 @@ def build_config(experiment: Experiment, cast: Cast, seed: int) -> Any:
     config.players(line_up_of(experiment, cast))
     config.training(total_steps=experiment.steps).debugging(seed=seed, log_level="ERROR")
     config.reporting(steps_per_iteration=max(1, experiment.steps // ITERATIONS))
-    if experiment.search and str(experiment.search.metric).startswith("exploitability"):
+    metric = str(experiment.search and experiment.search.metric)
+    if metric.startswith("exploitability"):
         config.reporting(exploitability=True)
     _apply_rllib_section(config, experiment.rllib)
     try:
         config.validate()
     except (ValueError, TypeError) as error:
         raise (error if isinstance(error, InputError) else InputError(f"rllib: {error}")) from None
+    if metric.startswith("evaluation/") and not config.evaluation_interval:
+        raise InputError(f"the search metric {metric} needs rllib.evaluation_interval")
     return config
 
 
@@ -99,7 +102,9 @@ def _apply_rllib_section(config: Any, settings: dict[str, Any]) -> None:
     _refuse_code(settings, "rllib")
     attributes = [name for name in vars(config) if not name.startswith("_")]
     for key, value in settings.items():
-        given = value if key in SECTIONS and isinstance(value, dict) else {key: value}
+        if key in SECTIONS and not isinstance(value, dict):
+            raise InputError(f"rllib.{key} should hold keys with their values, not {value!r}")
+        given = value if key in SECTIONS else {key: value}
         for name in given:
             if name in _SET_ELSEWHERE:
                 raise InputError(f"rllib.{name} is set {_SET_ELSEWHERE[name]}")
@@ -125,6 +130,8 @@ def _like(default: Any, value: Any, place: str) -> Any:
         value = int(value)
     if isinstance(default, bool) and not isinstance(value, bool):
         raise InputError(f"{place} should be true or false, not {value!r}")
+    if isinstance(default, dict) and not isinstance(value, dict):
+        raise InputError(f"{place} should hold keys with their values, not {value!r}")
     if type(default) in (int, float) and not (type(value) in (int, float) and value >= min(0, default)):
         raise InputError(f"{place} should be a number of 0 or more, not {value!r}")
     if type(default) is int and isinstance(value, float) and not re.search("cpus|gpus|_s$", place):

@@ -48,7 +48,7 @@ def train(
     run = Run(out or layout.default_place(file.stem, resume))
     name, overrides = file.stem, dict(overrides or {})
     if resume and run.stored is not None:
-        name, overrides = run.stored["name"], run.stored["overrides"] | overrides
+        name, overrides = run.stored["name"], run.earlier_overrides() | overrides
     else:
         run.check_free()
     settings = load_experiment(file, overrides)

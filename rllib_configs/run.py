@@ -50,6 +50,12 @@ class Run:
         if [name for name in self.storage.names() if not name.startswith(".")]:
             raise InputError(f"{self.place} is not empty; choose another --out")
 
+    def earlier_overrides(self) -> dict[str, Any]:
+        """As they were understood then, so that a relative path keeps its meaning."""
+        assert self.stored is not None
+        understood = _flat(self.stored["experiment"])
+        return {key: understood.get(key, value) for key, value in self.stored["overrides"].items()}
+
     def check_same(self, experiment: Experiment) -> None:
         assert self.stored is not None
         before, now = _flat(self.stored["experiment"]), _flat(experiment.plain())

@@ -16,9 +16,7 @@ METRICS_FILE = "metrics.jsonl"
 TRIALS_FOLDER = "trials"
 TUNE_FOLDER = "tune"
 FINAL_EPISODES = 100
-_OF_EPISODES = re.compile(
-    r"(?P<stage>(evaluation/)?)((team_)?return/|(win|loss)_rate/|draw_rate$|episode_length$)"
-)
+_OF_EPISODES = re.compile(r"(team_)?return/|(win|loss)_rate/|draw_rate$|episode_length$")
 
 Metrics = dict[str, float]  # one iteration, by flattened name such as "win_rate/blue"
 
@@ -59,14 +57,14 @@ def parse_history(text: bytes) -> list[Metrics]:
 
 
 def final_metrics(history: list[Metrics]) -> Metrics:
-    """Each metric's last value. Rates and returns pool as many last iterations as hold enough episodes."""
+    """Each metric's last value. Training rates and returns pool the last iterations, for enough episodes."""
     final = {name: value for metrics in history for name, value in metrics.items()}
     for name in final:
-        if found := _OF_EPISODES.match(name):
+        if _OF_EPISODES.match(name):
             total = episodes = 0.0
             for metrics in reversed(history):
                 if name in metrics and episodes < FINAL_EPISODES:
-                    count = metrics[f"{found['stage']}episodes"]
+                    count = metrics["episodes"]
                     total, episodes = total + count * metrics[name], episodes + count
             final[name] = total / episodes
     return final

@@ -14,10 +14,10 @@ def import_prefix(env: str, base: Path | None = None) -> tuple[ModuleType | None
 
     A file's path is relative to `base`, by default the working directory.
     """
-    source, colon, name = env.rpartition(":")
+    source, _, name = env.rpartition(":")
     if env.endswith(".py"):
         raise InputError(f"name a game after its file, as {env}:NAME")
-    if not colon:
+    if not source:
         return None, env
     if source.endswith(".py"):
         file = ((base or Path.cwd()) / Path(source).expanduser()).resolve()

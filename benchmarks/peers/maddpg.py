@@ -91,7 +91,3 @@ def agilerl(seconds: float = 10.0, update_every: int = UPDATE_EVERY) -> float:
 
     run(seconds / 5)
     return run(seconds)
-
-
-if __name__ == "__main__":
-    print(f"{agilerl():,.0f} updates/s")

@@ -37,7 +37,3 @@ def ours(seconds: float = 10.0, update_every: int = UPDATE_EVERY) -> float:
     rate = (last - first) / (time.perf_counter() - start)
     algorithm.stop()
     return rate
-
-
-if __name__ == "__main__":
-    print(f"{ours():,.0f} updates/s")

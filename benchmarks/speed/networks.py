@@ -56,8 +56,3 @@ def ppo() -> float:
 
 def ppo_stock() -> float:
     return _steps_per_second(_ppo_config(), batched=False)
-
-
-if __name__ == "__main__":
-    for measure in (dqn, dqn_stock, ppo, ppo_stock):
-        print(f"{measure.__name__}: {measure():,.0f} steps/s")

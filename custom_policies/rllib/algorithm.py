@@ -11,18 +11,15 @@ from ray import tune
 from ray.rllib.core import COMPONENT_LEARNER, COMPONENT_RL_MODULE
 from ray.rllib.utils.metrics import ENV_RUNNER_RESULTS, EVALUATION_RESULTS, NUM_ENV_STEPS_SAMPLED_LIFETIME
 
-from custom_policies.planning import exploit, why_unsolvable
+from custom_policies.planning import exploit
 from custom_policies.players import POLICIES_FOLDER, save_policies
 from custom_policies.policy import Policy
-from custom_policies.rllib.config import AUTO
 from custom_policies.rllib.local_ray import start_local_ray
 from custom_policies.rllib.metrics import summary
 from custom_policies.rllib.modules import ActionModule
 from custom_policies.rllib.runner import BatchedRunner
 from soccer_zoo.core.errors import InputError
 
-# Up to here an exact best response takes milliseconds, so it is reported without being asked for.
-MOST_STATES_EXPLOITED_UNASKED = 5_000
 RUNNER_PATIENCE_SECONDS = 600
 
 
@@ -41,6 +38,7 @@ class LineupAlgorithm:
 
     config_type: ClassVar[type]
     config: Any
+    iteration: int
     metrics: Any
     learner_group: Any
     env_runner_group: Any
@@ -60,7 +58,6 @@ class LineupAlgorithm:
             start_local_ray()
         super().setup(config)  # type: ignore[misc]
         self._unsynced = self._share_modules_with_local_runner()
-        self._exploited = self._seats_to_exploit()
 
     @property
     def local_learner(self) -> Any:
@@ -94,19 +91,6 @@ class LineupAlgorithm:
         return [
             name for name in learning if self.env_runner.module[name] is not self.local_learner.module[name]
         ]
-
-    def _seats_to_exploit(self) -> list[int]:
-        game, wanted = self.config.task.game, self.config.report_exploitability
-        reason: str | None
-        if game is None or not game.zero_sum or len(game.agents) != 2:
-            reason = "it needs one of our zero-sum games, one against one, without wrappers"
-        else:
-            reason = why_unsolvable(game)
-        if reason and wanted is True:
-            raise InputError(f"exploitability cannot be reported: {reason}")
-        if reason or not wanted or (wanted == AUTO and game.state_count() > MOST_STATES_EXPLOITED_UNASKED):
-            return []
-        return sorted(seat for role in self.config.roles if role.learner for seat in role.seats)
 
     @property
     def env_steps(self) -> int:
@@ -169,11 +153,13 @@ class LineupAlgorithm:
     def step(self) -> dict[str, Any]:
         results = super().step()  # type: ignore[misc]
         results |= summary(results.get(ENV_RUNNER_RESULTS, {}))
-        if evaluation := results.get(EVALUATION_RESULTS):
-            evaluation |= summary(evaluation.get(ENV_RUNNER_RESULTS, {}))
+        # RLlib repeats an evaluation's figures in the iteration after it.
+        evaluation, interval = results.pop(EVALUATION_RESULTS, None), self.config.evaluation_interval
+        if evaluation and interval and (self.iteration + 1) % interval == 0:
+            results[EVALUATION_RESULTS] = evaluation | summary(evaluation.get(ENV_RUNNER_RESULTS, {}))
         results["env_steps"] = steps = self.env_steps // self.config.task.steps_per_cycle
         results["timesteps_total"] = steps  # TensorBoard's horizontal axis
-        if self._exploited:
+        if self.config.exploited_seats():
             results["exploitability_by_agent"] = by_agent = self._exploitability()
             results["exploitability"] = next(iter(by_agent.values()))
         if self.config.total_steps is not None and steps >= self.config.total_steps:
@@ -182,21 +168,9 @@ class LineupAlgorithm:
 
     def _exploitability(self) -> dict[str, float]:
         task, policies = self.config.task, self.get_policies()
-        gammas = {
-            seat: role.learner.cycle_gamma(task)
-            for role in self.config.roles
-            if role.learner
-            for seat in role.seats
-        }
-        return {
-            task.agents[seat]: exploit(
-                task.game,
-                policies[task.agents[seat]],
-                task.agents[seat],
-                gammas[seat] if gammas[seat] < 1 else None,
-            ).exploitability
-            for seat in self._exploited
-        }
+        agents = [task.agents[seat] for seat in self.config.exploited_seats()]
+        gamma = self.config.exploitability_gamma
+        return {agent: exploit(task.game, policies[agent], agent, gamma).exploitability for agent in agents}
 
     def get_policies(self) -> dict[Any, Policy]:
         """Each learning agent's policy, without exploration. These play, and are saved, without Ray."""

@@ -4,14 +4,16 @@ import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
+from pydantic import Field
 from ray.rllib.core.rl_module.multi_rl_module import MultiRLModuleSpec
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.utils.from_config import NotProvided
 from ray.tune.registry import ENV_CREATOR, _global_registry
 
 from custom_policies.learners import LearnerSettings, learner_type
+from custom_policies.planning import why_unsolvable
 from custom_policies.rllib.modules import FixedModule, JointModules, TableModule
 from custom_policies.rllib.runner import BatchedRunner
 from custom_policies.rllib.stock import StockRunner
@@ -19,9 +21,11 @@ from custom_policies.roles import EVERYONE, Role, assign_roles
 from custom_policies.tabular.base import BatchShape, common_batch_shape, is_tabular
 from custom_policies.task import EnvFactory, Task, Wrapper, find_env
 from soccer_zoo.core.errors import InputError, canonical, unknown
-from soccer_zoo.core.settings import Count, Settings
+from soccer_zoo.core.settings import Count, Real, Settings, Whole
 
 AUTO = "auto"
+# Up to here an exact best response takes milliseconds, so it is reported without being asked for.
+MOST_STATES_EXPLOITED_UNASKED = 5_000
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,13 @@ class _Found:
     factory: EnvFactory
 
 
-class _Lengths(Settings):
+class _Numbers(Settings):
     total_steps: Count | None
     steps_per_iteration: Count
     num_envs_per_env_runner: Count
     rollout_fragment_length: Count
+    evaluation_interval: Annotated[Whole, Field(ge=0)] | None
+    exploitability_gamma: Annotated[Real, Field(ge=0, lt=1)] | None
 
 
 class _Resolved:
@@ -93,6 +99,8 @@ class LineupConfig:
         self.total_steps: int | None = None
         self.steps_per_iteration = self.default_steps_per_iteration
         self.report_exploitability: bool | str = AUTO
+        # By default the game's, whatever a learner's own, so that runs can be compared.
+        self.exploitability_gamma: float | None = None
         self.num_envs_per_env_runner: Any = AUTO
         self.rollout_fragment_length: Any = AUTO
         self.num_env_runners = 0
@@ -143,13 +151,20 @@ class LineupConfig:
         return super().env_runners(**kwargs)  # type: ignore[misc]
 
     def reporting(
-        self, *, steps_per_iteration: Any = NotProvided, exploitability: Any = NotProvided, **kwargs: Any
+        self,
+        *,
+        steps_per_iteration: Any = NotProvided,
+        exploitability: Any = NotProvided,
+        exploitability_gamma: Any = NotProvided,
+        **kwargs: Any,
     ) -> Self:
         """`exploitability` is True, False, or "auto" for games that solve in a moment."""
         if steps_per_iteration is not NotProvided:
             self.steps_per_iteration = steps_per_iteration
         if exploitability is not NotProvided:
             self.report_exploitability = exploitability
+        if exploitability_gamma is not NotProvided:
+            self.exploitability_gamma = exploitability_gamma
         return super().reporting(**kwargs)  # type: ignore[misc]
 
     def _keep_learner_settings(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -238,9 +253,24 @@ class LineupConfig:
             self.num_envs_per_env_runner = shape.num_envs
         if self.rollout_fragment_length == AUTO:
             self.rollout_fragment_length = shape.length
-        lengths = _Lengths.parse({name: getattr(self, name) for name in _Lengths.model_fields}, "rllib")
-        for name, value in lengths:
+        numbers = _Numbers.parse({name: getattr(self, name) for name in _Numbers.model_fields}, "rllib")
+        for name, value in numbers:
             setattr(self, name, value)
+        self.exploited_seats()
+
+    def exploited_seats(self) -> list[int]:
+        """Those whose exploitability is reported."""
+        game, wanted = self.task.game, self.report_exploitability
+        reason: str | None = "it needs one of our zero-sum games, one against one, without wrappers"
+        if game is not None and game.zero_sum and len(game.agents) == 2:
+            reason = why_unsolvable(game)
+            if wanted == AUTO and (game.state_count() or 0) > MOST_STATES_EXPLOITED_UNASKED:
+                return []
+        if reason and wanted is True:
+            raise InputError(f"exploitability cannot be reported: {reason}")
+        if reason or not wanted:
+            return []
+        return sorted(seat for role in self.roles if role.learner for seat in role.seats)
 
     def trains(self, role: Role) -> bool:
         """Whether this role is one of the algorithm's `policies_to_train`. Tables learn in any algorithm."""

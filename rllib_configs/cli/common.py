@@ -1,6 +1,8 @@
 """Arguments and output that the commands share. Heavy imports wait until a command runs."""
 
 import json
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -24,6 +26,7 @@ Gamma = Annotated[
     float | None,
     typer.Option(help="The discount; by default the game's, 0.9 in grid soccer.", show_default=False),
 ]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that are already there.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -36,6 +39,18 @@ def game_from(env: str, assignments: list[str] | None) -> "Game":
     # The key is taken as `train` spells it too, so that one --set serves every command.
     given = parse_assignments(assignments or [])
     return make_game(name, **{key.removeprefix("env_config."): value for key, value in given.items()})
+
+
+def check_free(files: Sequence[Path], overwrite: bool) -> None:
+    """A policy file may hold hours of training, so it is replaced only on request."""
+    from soccer_zoo import InputError
+
+    places = [file.expanduser().resolve() for file in files]
+    for file, place in zip(files, places, strict=True):
+        if places.count(place) > 1:
+            raise InputError(f"{file} is named for two outputs")
+        if not overwrite and place.is_file() and place.stat().st_size:
+            raise InputError(f"{file} already exists; choose another name, or add --overwrite")
 
 
 def console(stderr: bool = False) -> "Console":

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rllib_configs.cli.common import AsJson, Env, EnvSettings, Gamma, console, game_from, print_json
+from rllib_configs.cli.common import (
+    AsJson,
+    Env,
+    EnvSettings,
+    Gamma,
+    Overwrite,
+    check_free,
+    console,
+    game_from,
+    print_json,
+)
 
 if TYPE_CHECKING:
     from soccer_zoo.core.game import Game
@@ -29,18 +39,21 @@ def command(
     out: Out = None,
     seat: Seat = None,
     model_file: ModelFile = None,
+    overwrite: Overwrite = False,
     settings: EnvSettings = None,
     as_json: AsJson = False,
 ) -> None:
     """Solve a game exactly: its minimax value, or a team's optimum."""
     from custom_policies.planning import Solution
+    from custom_policies.policy_file import save_policy
     from soccer_zoo.core.errors import InputError
     from soccer_zoo.core.model import model_of
 
     game = game_from(env, settings)
-    saved_seat = 0 if seat is None else game.seat(seat)
+    files = _files_by_seat(out, game, 0 if seat is None else game.seat(seat))
     if model_file and game.steps_per_cycle > 1:
         raise InputError(f"--model is for the grid and matrix games, and {game.name} is an interaction task")
+    check_free([*files.values(), *filter(None, [model_file])], overwrite)
     solution, seconds = _timed_solution(game, gamma)
     result = {
         "env": game.id,
@@ -51,8 +64,9 @@ def command(
     }
     if isinstance(solution, Solution):
         result |= {"value": solution.value, "error_bound": solution.error_bound}
+    for saved_seat, file in files.items():
+        save_policy(file, solution.policies[saved_seat])
     if out:
-        _save(out, game, solution.policies, saved_seat)
         result["out"] = str(out)
     if model_file:
         model_of(game).save(model_file)
@@ -75,14 +89,14 @@ def _timed_solution(game: "Game", gamma: float | None) -> tuple[Any, dict[str, f
     return solution, {"solve_seconds": elapsed - sum(loading), "kernel_seconds": float(sum(loading))}
 
 
-def _save(out: Path, game: "Game", policies: list[Any], seat: int) -> None:
-    from custom_policies.players import save_policies
-    from custom_policies.policy_file import save_policy
+def _files_by_seat(out: Path | None, game: "Game", seat: int) -> dict[int, Path]:
+    from custom_policies.players import policy_file_name
 
+    if out is None:
+        return {}
     if out.suffix.lower() == ".npz":
-        save_policy(out, policies[seat])
-    else:
-        save_policies(out, dict(zip(game.agents, policies, strict=True)))
+        return {seat: out}
+    return {each: out / policy_file_name(agent) for each, agent in enumerate(game.agents)}
 
 
 def _described(game: "Game", result: dict[str, Any]) -> str:

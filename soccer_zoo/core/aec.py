@@ -30,6 +30,10 @@ class GameAECEnv(AECEnv):
         self.agents: list[str] = []
         self._observations: dict[str, Any] = {}
 
+    @property
+    def np_random(self) -> np.random.Generator:
+        return self._match.np_random
+
     def observation_space(self, agent: str) -> spaces.Space:
         return self._match.observation_space(agent)
 

@@ -1,5 +1,6 @@
 """Writing a file so that it is either whole or absent."""
 
+import errno
 import itertools
 import os
 import uuid
@@ -18,7 +19,9 @@ def free_name(path: Path) -> Path:
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A scratch path beside `path`, with its suffix, that replaces it if the block succeeds."""
-    target = Path(path)
+    target = Path(path).expanduser()
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "Is a folder, not a file", str(target))
     scratch = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from soccer_zoo.core.chance import streams
+from soccer_zoo.core.chance import seed_sequence, streams
 from soccer_zoo.core.compiling import entry_point
 from soccer_zoo.core.errors import InputError, unknown
 from soccer_zoo.core.game import Game
@@ -57,6 +57,8 @@ class GameParallelEnv(ParallelEnv):
         self._all_false = dict.fromkeys(game.agents, False)
         self._no_rewards = dict.fromkeys(game.agents, 0.0)
         self._state = np.zeros(game.state_space.shape, game.state_space.dtype)
+        self._seed: int | None = None
+        self._wrappers_rng: np.random.Generator | None = None
         self._chances = streams(1, None)
         self._actions = empty_actions(game)
         self._rewards = np.zeros(len(game.agents))
@@ -80,6 +82,14 @@ class GameParallelEnv(ParallelEnv):
         # Unlike an array, a memoryview refuses 1.5 and "1".
         self._action_slots = self._actions.data
 
+    @property
+    def np_random(self) -> np.random.Generator:
+        """For wrappers, such as SuperSuit's frame skip. It follows the seed, but the game has its own."""
+        self._wrappers_rng = self._wrappers_rng or np.random.default_rng(
+            seed_sequence(self._seed).spawn(1)[0]
+        )
+        return self._wrappers_rng
+
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[self.known(agent)]
 
@@ -98,6 +108,7 @@ class GameParallelEnv(ParallelEnv):
             start = game.checked_state(start)
         if seed is not None:
             self._chances[:] = streams(1, seed)
+            self._seed, self._wrappers_rng = seed, None
         if self._clock < 0:
             self._bind()
         if start is None:

@@ -11,6 +11,7 @@ from soccer_zoo.core.compiling import inlined
 from soccer_zoo.core.errors import canonical, unknown
 from soccer_zoo.core.game import Game, GameArguments, Kernels
 
+MAX_PAYOFF = 1e100
 MAX_ACTIONS = 1000
 
 
@@ -64,8 +65,8 @@ def _cells(payoffs: Any) -> np.ndarray:
         )
     if max(cells.shape) > MAX_ACTIONS:
         raise ValueError(f"{max(cells.shape)} actions are more than the limit of {MAX_ACTIONS}")
-    if not np.isfinite(cells).all():
-        raise ValueError("payoffs should be finite")
+    if not (np.abs(cells) <= MAX_PAYOFF).all():
+        raise ValueError(f"payoffs should be finite, and at most {MAX_PAYOFF:g} in size")
     return np.ascontiguousarray(cells)
 
 

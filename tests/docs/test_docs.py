@@ -42,6 +42,9 @@ def as_a_user(tmp_path, monkeypatch, ray_started):
 def test_code_runs(path, tmp_path, as_a_user):
     (script := tmp_path / "page.py").write_text("\n".join(blocks(path, "python")))
     runpy.run_path(str(script), run_name="__main__")
+    # This process has registered our games already, which a reader's has not.
+    for package in re.findall(r'make\("\w+", "(soccer_zoo|interac_envs)/', script.read_text()):
+        assert re.search(rf"^(import|from) .*{package}", script.read_text(), re.MULTILINE)
 
 
 @each(sorted((ROOT / "examples").glob("*.py")))

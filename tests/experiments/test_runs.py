@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 
 import custom_policies as cp
+from rllib_configs.builder import build_config, cast_of
 from rllib_configs.checkpoints import latest_checkpoint, save_checkpoint
+from rllib_configs.experiment import experiment_file, load_experiment, shipped_experiments
 from rllib_configs.launch import train
 from rllib_configs.run_folder import final_metrics, read_run
 from rllib_configs.storage import Folder
@@ -140,3 +142,29 @@ def test_final_rates_pool_the_last_hundred_episodes():
     ]
     final = final_metrics(history)
     assert (final["env_steps"], final["exploitability"], final["win_rate/blue"]) == (4, 0.2, 75 / 120)
+
+
+@pytest.mark.parametrize("name", shipped_experiments())
+def test_every_shipped_experiment_trains_and_gives_policies(name):
+    experiment = load_experiment(experiment_file(name), {"steps": 64, "rllib.report_exploitability": False})
+    cast = cast_of(experiment)
+    algorithm = build_config(experiment, cast, 0).reporting(steps_per_iteration=64).build_algo()
+    result, policies = algorithm.train(), algorithm.get_policies()
+    algorithm.stop()
+    assert result["done"] and cast.task.agents[0] in policies
+
+
+def test_an_evaluation_is_reported_once_and_exploitability_at_the_games_gamma():
+    config = cp.QConfig().environment("littman_soccer").training(gamma=0.1)
+    algorithm = config.evaluation(evaluation_interval=2).reporting(steps_per_iteration=5000).build_algo()
+    results = [algorithm.train() for _ in range(4)]
+    assert ["evaluation" in each for each in results] == [False, True, False, True]
+    measured = cp.exploit("littman_soccer", algorithm.get_policies()["blue_0"])
+    assert results[-1]["exploitability"] == measured.exploitability
+
+
+def test_a_run_with_a_relative_player_resumes_from_another_folder(finished, tmp_path, monkeypatch):
+    monkeypatch.chdir(finished[0].parent)
+    train("littman_q", {"steps": 1000, "policies.red": finished[0].name}, out=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    assert train(".", {"steps": 2000}, resume=True)["trials"][0]["env_steps"] >= 2000

@@ -62,3 +62,15 @@ def test_a_mistake_is_named_and_writes_nothing(cli, tmp_path, arguments, cause):
     finished = cli(*arguments.split(), "--out", tmp_path / "out.npz")
     assert (finished.status, finished.out, list(tmp_path.iterdir())) == (2, "", [])
     assert cause in finished.err
+
+
+def test_a_policy_file_is_replaced_only_on_request(cli, tmp_path):
+    (file := tmp_path / "blue_0.npz").write_text("hours of training")
+    exploit = "exploit", "littman_soccer", "random", "--out", file
+    for command in exploit, ("solve", "littman_soccer", "--out", tmp_path):
+        status, _, err = cli(*command)
+        assert status == 2 and "--overwrite" in err
+    assert (list(tmp_path.iterdir()), file.read_text()) == ([file], "hours of training")
+    assert "two outputs" in cli("solve", "littman_soccer", "--out", file, "--model", file, "--overwrite").err
+    assert cli(*exploit[:-1], tmp_path).status == 2
+    assert cli(*exploit, "--overwrite").status == 0 and file.read_bytes().startswith(b"PK")
