@@ -113,7 +113,7 @@ def measure(python: str, call: str) -> float:
         text=True,
     )
     if finished.returncode:
-        sys.exit(f"{call} failed:\n{finished.stderr}")
+        sys.exit(f"{call} failed:\n{finished.stderr[-2000:]}")
     return float(finished.stdout.rpartition("\nrate ")[2].split()[0])
 
 

@@ -4,9 +4,9 @@ from timing import parallel_rate, random_moves, rate
 
 
 def simple_tag() -> float:
-    from mpe2 import simple_tag_v3
+    from mpe2 import simple_tag_v4
 
-    env = simple_tag_v3.parallel_env()
+    env = simple_tag_v4.parallel_env()
     return parallel_rate(env, random_moves(env, 200))
 
 

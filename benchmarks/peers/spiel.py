@@ -1,5 +1,6 @@
 """OpenSpiel's `markov_soccer`, its learners and its value iteration."""
 
+import sys
 import time
 from typing import Any
 
@@ -105,6 +106,7 @@ def value_iteration() -> float:
     """Solves a second, to 0.01. It is timed only: its values on this game are wrong."""
     from open_spiel.python.algorithms.value_iteration import value_iteration
 
+    sys.setrecursionlimit(100_000)  # it lists the states depth first
     start = time.perf_counter()
     value_iteration(pyspiel.load_game(GAME), depth_limit=-1, threshold=0.01, cyclic_game=True)
     return 1 / (time.perf_counter() - start)

@@ -41,6 +41,12 @@ def first_outside(actions: np.ndarray, bounds: np.ndarray) -> int:
     return -1
 
 
+@inlined
+def _clear(rewards: np.ndarray) -> None:
+    for entry in range(rewards.size):
+        rewards.flat[entry] = 0.0
+
+
 class Loops(NamedTuple):
     kick_off_all: Callable[..., None]
     observe_all: Callable[..., None]
@@ -62,8 +68,6 @@ def loops(kernels: Kernels) -> Loops:
         actions: np.ndarray,
         rewards: np.ndarray,
     ) -> int:
-        for seat in range(len(rewards)):
-            rewards[seat] = 0.0
         if transition(rules, state, actions, chance, rewards):
             return TERMINATED
         return TRUNCATED if clock >= max_steps else 0
@@ -92,6 +96,7 @@ def loops(kernels: Kernels) -> Loops:
     ) -> int:
         if first_outside(actions, bounds) >= 0:
             return REFUSED
+        _clear(rewards)
         outcome = advance(rules, max_steps, state, clock + 1, chances[0], actions, rewards)
         observe(rules, state, observations)
         for seat in range(len(rewards)):
@@ -113,6 +118,7 @@ def loops(kernels: Kernels) -> Loops:
         truncated: np.ndarray,
         final_observations: np.ndarray,
     ) -> None:
+        _clear(rewards)
         for match in range(len(states)):
             state, chance = states[match], chances[match]
             final, following = final_observations[match], observations[match]

@@ -13,6 +13,7 @@ from soccer_zoo.core.game import Game, GameArguments, Kernels
 from soccer_zoo.core.settings import AnyCase, Probability, Whole
 from soccer_zoo.core.stepping import observe_states
 from soccer_zoo.grid import rules, scripted
+from soccer_zoo.grid.duel import for_a_duel
 from soccer_zoo.grid.observations import OBSERVERS, decode_index, observation_space
 from soccer_zoo.grid.pitch import ACTION_NAMES, CARRIER, MAX_TEAM, Pitch
 
@@ -67,7 +68,8 @@ class GridSoccer(Game):
         )
         self.symmetric = len(blue) == len(red)
         view = self.arguments.observation
-        self.kernels = Kernels(type(self).kick_off, type(self).transition, OBSERVERS[view])
+        kernels = Kernels(type(self).kick_off, type(self).transition, OBSERVERS[view])
+        self.kernels = for_a_duel(kernels) if players == 2 else kernels
         self.observation_space = observation_space(self.rules, view)
         self.action_spaces = [spaces.Discrete(len(ACTION_NAMES))] * players
         highest = np.array([height - 1, width - 1] * players + [players - 1])

@@ -60,9 +60,9 @@ def destination(pitch: Pitch, state: np.ndarray, player: int, action: int) -> tu
 def scores(pitch: Pitch, state: np.ndarray, player: int, action: int) -> bool:
     row, column = cell_of(state, player)
     end_column = pitch.width - 1 if is_blue(pitch, player) else 0
-    in_mouth = (pitch.goal_top <= row) & (row < pitch.goal_top + pitch.goal_height)
-    # `&`, not `and`: one rarely taken branch is faster than four unpredictable ones.
-    return (state[CARRIER] == player) & (action == FRONT) & (column == end_column) & in_mouth
+    # One sum, since a rarely taken branch is faster than three unpredictable ones.
+    misses = abs(state[CARRIER] - player) + abs(action - FRONT) + abs(column - end_column)
+    return misses == 0 and pitch.goal_top <= row < pitch.goal_top + pitch.goal_height
 
 
 @inlined

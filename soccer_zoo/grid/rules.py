@@ -37,7 +37,7 @@ def move_or_bump(pitch: Pitch, state: np.ndarray, player: int, action: int) -> N
     """One of two players moves. A move into the other fails, and leaves the other with the ball."""
     row, column = destination(pitch, state, player, action)
     other_row, other_column = cell_of(state, 1 - player)
-    if (row == other_row) & (column == other_column):
+    if row * pitch.width + column == other_row * pitch.width + other_column:
         state[CARRIER] = 1 - player
     else:
         place(state, player, row, column)
