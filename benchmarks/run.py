@@ -95,8 +95,8 @@ ROWS = [
         "peers.spiel.value_iteration()",
         1000,
     ),
-    Row("DQN", "networks.dqn()", "RLlib's stock runner", "speed.networks.dqn_stock()", 5),
-    Row("PPO", "networks.ppo()", "RLlib's stock runner", "speed.networks.ppo_stock()", 3),
+    Row("DQN", "networks.dqn()", "RLlib stock runner, 16 envs", "speed.networks.dqn_stock()", 5),
+    Row("PPO", "networks.ppo()", "RLlib stock runner, 16 envs", "speed.networks.ppo_stock()", 3),
     Row("MADDPG, updates", "maddpg.ours()", "AgileRL", "peers.maddpg.agilerl()", 2),
 ]
 

@@ -19,9 +19,9 @@ from interac_envs.rules import (
     RESOLVE,
     ROLES,
     Rules,
+    fill_masks,
     kick_off,
     parts_of,
-    stances_of,
     transition,
 )
 from interac_envs.tabulating import Tables, call, tabulate
@@ -165,13 +165,14 @@ class InteracGame(Game):
 
     def masks_of(self, states: np.ndarray) -> np.ndarray:
         """(…, agents, actions) masks of one state, or of an array of them."""
-        return self.rules.masks[self.rules.kinds, stances_of(states), parts_of(states)[0]]
+        rows = np.ascontiguousarray(states, np.int64).reshape(-1, states.shape[-1])
+        masks = np.empty((len(rows), len(self.agents), len(self.action_names)), np.int8)
+        fill_masks(self.rules.masks, self.rules.kinds, rows, masks)
+        return masks.reshape(*states.shape[:-1], *masks.shape[1:])
 
     def infos(self, state: np.ndarray, observations: np.ndarray) -> dict[str, dict[str, Any]]:
-        return {
-            agent: {"action_mask": mask}
-            for agent, mask in zip(self.agents, self.masks_of(state), strict=True)
-        }
+        masks = self.masks_of(state)
+        return {agent: {"action_mask": masks[seat]} for seat, agent in enumerate(self.agents)}
 
     def scripted_actions(self, seat: int, observations: np.ndarray) -> np.ndarray:
         script = self.tables.description.scripted

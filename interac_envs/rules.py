@@ -188,6 +188,18 @@ def parts_of(states: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     )
 
 
-def stances_of(states: np.ndarray) -> np.ndarray:
-    links = parts_of(states)[2]
-    return np.where(links == NOBODY, states[..., PHASE, None], PAIRED + links)
+@inlined
+def stance_of(state: np.ndarray, agents: int, seat: int) -> int:
+    link = state[link_at(agents, seat)]
+    return state[PHASE] if link == NOBODY else PAIRED + link
+
+
+@kernel
+def fill_masks(masks: np.ndarray, kinds: np.ndarray, states: np.ndarray, out: np.ndarray) -> None:
+    """The (states, agents, actions) rows of `Rules.masks` that hold in these states."""
+    for number in range(len(states)):
+        state = states[number]
+        for seat in range(len(kinds)):
+            mask = masks[kinds[seat], stance_of(state, len(kinds), seat), state[own_at(seat)]]
+            for action in range(len(mask)):
+                out[number, seat, action] = mask[action]

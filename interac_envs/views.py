@@ -23,6 +23,7 @@ from interac_envs.rules import (
     link_at,
     own_at,
     partner_at,
+    stance_of,
 )
 from soccer_zoo.core.compiling import inlined
 
@@ -102,7 +103,7 @@ def observe_vector(rules: Rules, state: np.ndarray, observations: np.ndarray) ->
         vector, link = observations[seat], state[link_at(agents, seat)]
         for entry in range(len(vector)):
             vector[entry] = 0.0
-        vector[state[PHASE] if link == NOBODY else PAIRED + link] = 1.0
+        vector[stance_of(state, agents, seat)] = 1.0
         vector[stances + state[own_at(seat)]] = 1.0
         if link != NOBODY:
             vector[stances + states + state[own_at(state[partner_at(agents, seat)])]] = 1.0

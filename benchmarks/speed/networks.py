@@ -12,6 +12,7 @@ import rllib_configs
 from custom_policies import DQNConfig, PPOConfig
 
 SECONDS = 6.0
+STOCK_ENVS = 16  # several times as fast as its default of one
 STEPS_PER_ITERATION = {True: 16_384, False: 1_024}  # by whether the path is batched
 
 
@@ -21,7 +22,7 @@ def _steps_per_second(config: Any, batched: bool) -> float:
     algorithm = (
         config.environment("littman_soccer")
         .players(red="random")
-        .env_runners(batched=batched)
+        .env_runners(batched=batched, **({} if batched else {"num_envs_per_env_runner": STOCK_ENVS}))
         .reporting(steps_per_iteration=STEPS_PER_ITERATION[batched], exploitability=False)
         .debugging(seed=0, log_level="ERROR")
         .build_algo()
