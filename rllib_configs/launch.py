@@ -59,8 +59,6 @@ def train(
     casts = {variant: cast_of(each) for variant, each in by_variant.items()}
     if address is not None:
         check_reachable(address)
-    elif not all(run.progress(trial).over for trial in trials):
-        rehearse(trials[0].experiment, next(iter(casts.values())))
 
     # Importing RLlib takes seconds, so it waits until the quick checks have passed.
     from rllib_configs.trial import Job
@@ -83,6 +81,8 @@ def train(
                 ray.cloudpickle.register_pickle_by_value(cast.user_module)
         if address is None:
             check_resources(jobs, on_cluster=False)
+            if jobs:
+                rehearse(trials[0].experiment, next(iter(casts.values())))
         if jobs and not ray.is_initialized():
             stack.callback(ray.shutdown)
         if jobs and address is not None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ray import tune
 from ray.tune.utils import flatten_dict
 
+from custom_policies.rllib.algorithm import MEASURING_SECONDS
 from rllib_configs.checkpoints import history_in, latest_checkpoint, save_checkpoint
 from rllib_configs.run_folder import Metrics
 from rllib_configs.storage import Folder
@@ -94,9 +95,8 @@ class ResumableTrial(tune.Trainable):
             return {"done": True, **earlier}
         with compiling_seconds() as compiling:
             results = self._algorithm.train()
-        results["train_seconds"] = earlier["train_seconds"] + max(
-            0, results["time_this_iter_s"] - sum(compiling)
-        )
+        aside = sum(compiling) + results.get(MEASURING_SECONDS, 0.0)
+        results["train_seconds"] = earlier["train_seconds"] + max(0.0, results["time_this_iter_s"] - aside)
         results.pop("config", None)
         metric, names = self._job.metric, flatten_dict(results)
         if metric and results["episodes"] and metric not in names and not metric.startswith("evaluation/"):

@@ -18,9 +18,11 @@ from custom_policies.rllib.local_ray import start_local_ray
 from custom_policies.rllib.metrics import summary
 from custom_policies.rllib.modules import ActionModule
 from custom_policies.rllib.runner import BatchedRunner
+from soccer_zoo.core.compiling import compiling_seconds
 from soccer_zoo.core.errors import InputError
 
 RUNNER_PATIENCE_SECONDS = 600
+MEASURING_SECONDS = "time_measuring_exploitability_s"
 
 
 def _learned_policies(learner: Any) -> dict[Any, Policy]:
@@ -160,7 +162,10 @@ class LineupAlgorithm:
         results["env_steps"] = steps = self.env_steps // self.config.task.steps_per_cycle
         results["timesteps_total"] = steps  # TensorBoard's horizontal axis
         if self.config.exploited_seats():
-            results["exploitability_by_agent"] = by_agent = self._exploitability()
+            start = time.perf_counter()
+            with compiling_seconds() as compiling:
+                results["exploitability_by_agent"] = by_agent = self._exploitability()
+            results[MEASURING_SECONDS] = time.perf_counter() - start - sum(compiling)
             results["exploitability"] = next(iter(by_agent.values()))
         if self.config.total_steps is not None and steps >= self.config.total_steps:
             results["done"] = True

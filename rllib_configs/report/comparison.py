@@ -48,7 +48,8 @@ class Comparison:
                 raise InputError(f"{name} has no metrics yet; they are collected when `train` ends")
             variants: dict[str, Series] = {}
             for record in records:
-                label = f"{name}: {describe_variant(record.variant)}" if record.variant else name
+                variant = describe_variant(record.variant)
+                label = f"{name}: {variant}" if variant and len(runs) > 1 else variant or name
                 setting = _setting(overridden(self.runs[name]["experiment"], record.variant))
                 series = variants.setdefault(json.dumps(record.variant), Series(label, *setting, [], []))
                 series.histories.append(record.history)

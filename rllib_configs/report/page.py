@@ -14,7 +14,7 @@ STYLE = """
 body{font:15px/1.45 system-ui,sans-serif;max-width:72rem;margin:2rem auto;padding:0 1rem;color:#1c2330}
 table{border-collapse:collapse;font-variant-numeric:tabular-nums}
 th,td{padding:.3rem .7rem;border-bottom:1px solid #d5dae2;text-align:right}
-th:first-child,td:first-child{text-align:left}
+th:first-child,td:first-child{text-align:left}td+td{white-space:nowrap}
 figure{display:inline-block;margin:.5rem 1rem .5rem 0}img{max-width:100%}
 pre{background:#f3f5f8;padding:.7rem;overflow:auto}
 """
