@@ -1,8 +1,9 @@
-"""What a second core buys, what a remote runner is sent, and whether memory stays flat.
+"""What a second core or a GPU buys, what a remote runner is sent, and whether memory stays flat.
 
-Usage: scaling.py cores | bytes | soak
+Usage: scaling.py cores | gpu | bytes | soak
 """
 
+import itertools
 import json
 import os
 import pickle
@@ -14,6 +15,7 @@ import time
 import psutil
 
 import rllib_configs
+from custom_policies.rllib.algorithm import MEASURING_SECONDS
 from rllib_configs.builder import build_config, cast_of
 from rllib_configs.experiment import experiment_file, load_experiment
 
@@ -39,6 +41,28 @@ def cores():
             )
         each = [round(trial["train_seconds"], 1) for trial in json.loads(printed)["trials"]]
         print(f"{count} core(s): {time.perf_counter() - start:.1f} s in all; trials {each}")
+
+
+def steps_per_second(algorithm, seconds=4):
+    first, start, busy = algorithm.train()["env_steps"], time.perf_counter(), 0.0
+    while time.perf_counter() < start + seconds:
+        result = algorithm.train()
+        busy += result["time_this_iter_s"] - result.get(MEASURING_SECONDS, 0.0)
+    algorithm.stop()
+    return (result["env_steps"] - first) / busy
+
+
+def gpu():
+    """Shipped experiments, with small networks and with large ones."""
+    at_once = {"policies.blue.learning_starts": 1_000}
+    experiments = {"continuous_dqn": at_once, "littman_ppo": {}, "continuous_maddpg": at_once}
+    for (name, overrides), width in itertools.product(experiments.items(), (64, 1024)):
+        sized = overrides | {"policies.blue.hidden": [width] * 2, "rllib.steps_per_iteration": 4096}
+        without, with_gpu = (
+            steps_per_second(algorithm_for(name, sized | {"rllib.num_gpus_per_learner": gpus}))
+            for gpus in (0, 1)
+        )
+        print(f"{name}, 2 × {width}: {without:,.0f} steps/s, and {with_gpu:,.0f} with a GPU", flush=True)
 
 
 def sent_bytes():
@@ -72,4 +96,4 @@ def soaks():
 
 
 if __name__ == "__main__":
-    {"cores": cores, "bytes": sent_bytes, "soak": soaks}[sys.argv[1]]()
+    {"cores": cores, "gpu": gpu, "bytes": sent_bytes, "soak": soaks}[sys.argv[1]]()

@@ -1,0 +1,86 @@
+"""Networks on a real GPU. Skipped where there is none."""
+
+import numpy as np
+import pytest
+import torch
+
+from custom_policies import DQNConfig, MADDPGConfig, PPOConfig, load_policy
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+LEARNERS = {
+    "dqn": (DQNConfig, {"batch_size": 16, "learning_starts": 32, "update_every": 32}),
+    "ppo": (PPOConfig, {"batch_size": 128, "minibatch_size": 64, "num_epochs": 2}),
+    "maddpg": (MADDPGConfig, {"batch_size": 16, "learning_starts": 32, "update_every": 32}),
+}
+CONTINUOUS = {"env": "continuous_soccer", "env_config": {"actions": "continuous", "max_cycles": 20}}
+PRIORITISED = {"type": "MultiAgentPrioritizedEpisodeReplayBuffer", "alpha": 0.6}
+CHANGES = {
+    "plain": lambda config: config,
+    "continuous": lambda config: config.environment(**CONTINUOUS),
+    "masks": lambda config: config.environment("bucket_exchange"),
+    "stock": lambda config: config.env_runners(batched=False),
+    "prioritised": lambda config: config.training(replay_buffer_config=PRIORITISED),
+    "self-play": lambda config: config.training(self_play={"snapshot_every": 128}),
+    "beside a table": lambda config: config.players(red="minimax_q"),
+    "stock beside a table": lambda config: config.players(red="q").env_runners(batched=False),
+    "evaluation": lambda config: config.evaluation(evaluation_interval=1, evaluation_duration=2),
+    "remote runner": lambda config: config.env_runners(num_env_runners=1),
+    "remote learner": lambda config: config.learners(num_learners=1),
+}
+LEFT_OUT = {
+    "dqn": {"continuous"},
+    "ppo": {"prioritised"},
+    "maddpg": {"masks", "stock", "prioritised", "self-play", "beside a table", "stock beside a table"},
+}
+
+
+@pytest.fixture
+def build(ray_started):
+    built = []
+
+    def make(learner, change, gpus):
+        config_type, settings = LEARNERS[learner]
+        config = config_type().environment("littman_soccer").training(hidden=(16,), **settings)
+        if learner == "maddpg" and change != "continuous":
+            config.environment(env_config={"observation": "vector"})
+        config.learners(num_gpus_per_learner=gpus).reporting(steps_per_iteration=128)
+        built.append(CHANGES[change](config).debugging(seed=0, log_level="ERROR").build_algo())
+        return built[-1]
+
+    yield make
+    for algorithm in built:
+        algorithm.stop()
+
+
+def numbers(policy):
+    return np.concatenate([np.ravel(part) for layer in policy.layers for part in layer])
+
+
+def first_policy(algorithm):
+    return next(iter(algorithm.get_policies().values()))
+
+
+@pytest.mark.parametrize(
+    ("learner", "change"),
+    [(learner, change) for learner in LEARNERS for change in CHANGES if change not in LEFT_OUT[learner]],
+)
+def test_trains_on_the_gpu_and_goes_on_without_one(build, tmp_path, learner, change):
+    algorithm = build(learner, change, gpus=1)
+    assert algorithm.on_learner(lambda learner: learner.device.type) == "cuda"
+    untrained = numbers(first_policy(algorithm))
+    for _ in range(2):
+        algorithm.train()
+    trained = numbers(first_policy(algorithm))
+    assert not np.array_equal(trained, untrained)
+    file = next(iter(algorithm.save_policies(tmp_path / "shared").values()))
+    assert np.array_equal(numbers(load_policy(file)), trained)
+    algorithm.save_checkpoint(str(tmp_path))
+    algorithm.stop()
+    for gpus in (1, 0):
+        resumed = build(learner, change, gpus)
+        resumed.load_checkpoint(str(tmp_path))
+        assert np.array_equal(numbers(first_policy(resumed)), trained)
+        resumed.train()
+        assert not np.array_equal(numbers(first_policy(resumed)), trained)
+        resumed.stop()
