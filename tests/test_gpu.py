@@ -1,5 +1,9 @@
 """Networks on a real GPU. Skipped where there is none."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -33,6 +37,23 @@ LEFT_OUT = {
     "ppo": {"prioritised"},
     "maddpg": {"masks", "stock", "prioritised", "self-play", "beside a table", "stock beside a table"},
 }
+RESUME = """
+import runpy, sys, torch
+assert not torch.cuda.is_available()
+config_for = runpy.run_path(sys.argv[1])["config_for"]
+algorithm = config_for(*sys.argv[3:], gpus=0).build_algo()
+algorithm.load_checkpoint(sys.argv[2])
+print(algorithm.train()["env_steps"])
+"""
+
+
+def config_for(learner, change, gpus):
+    config_type, settings = LEARNERS[learner]
+    config = config_type().environment("littman_soccer").training(hidden=(16,), **settings)
+    if learner == "maddpg" and change != "continuous":
+        config.environment(env_config={"observation": "vector"})
+    config.learners(num_gpus_per_learner=gpus).reporting(steps_per_iteration=128)
+    return CHANGES[change](config).debugging(seed=0, log_level="ERROR")
 
 
 @pytest.fixture
@@ -40,12 +61,7 @@ def build(ray_started):
     built = []
 
     def make(learner, change, gpus):
-        config_type, settings = LEARNERS[learner]
-        config = config_type().environment("littman_soccer").training(hidden=(16,), **settings)
-        if learner == "maddpg" and change != "continuous":
-            config.environment(env_config={"observation": "vector"})
-        config.learners(num_gpus_per_learner=gpus).reporting(steps_per_iteration=128)
-        built.append(CHANGES[change](config).debugging(seed=0, log_level="ERROR").build_algo())
+        built.append(config_for(learner, change, gpus).build_algo())
         return built[-1]
 
     yield make
@@ -84,3 +100,18 @@ def test_trains_on_the_gpu_and_goes_on_without_one(build, tmp_path, learner, cha
         resumed.train()
         assert not np.array_equal(numbers(first_policy(resumed)), trained)
         resumed.stop()
+
+
+@pytest.mark.parametrize(
+    ("learner", "change"),
+    [("dqn", "self-play"), ("dqn", "stock"), ("ppo", "self-play"), ("ppo", "stock"), ("maddpg", "plain")],
+)
+def test_a_checkpoint_opens_on_a_machine_with_no_gpu(build, tmp_path, learner, change):
+    algorithm = build(learner, change, gpus=1)
+    steps = max(algorithm.train()["env_steps"] for _ in range(2))
+    algorithm.save_checkpoint(str(tmp_path))
+    printed = subprocess.check_output(
+        [sys.executable, "-c", RESUME, __file__, tmp_path, learner, change],
+        env=os.environ | {"CUDA_VISIBLE_DEVICES": ""},
+    )
+    assert int(printed.split()[-1]) > steps
