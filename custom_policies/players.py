@@ -53,9 +53,7 @@ def make_players(
     if isinstance(player, Policy):
         policies = [player] * len(seats)
     else:
-        files = [file_for(player, _stand_ins(game, seat)) for seat in seats]
-        loaded = {file: load_policy(file) for file in dict.fromkeys(files)}
-        policies = [loaded[file] for file in files]
+        policies = load_players(player, [_stand_ins(game, seat) for seat in seats])
     for seat, policy in zip(seats, policies, strict=True):
         try:
             policy.check_fits(game, seat)
@@ -70,7 +68,14 @@ def _stand_ins(game: Game, seat: int) -> list[str]:
     return [game.agents[each] for each in ([seat, opposite] if game.symmetric else [seat])]
 
 
-def file_for(player: str | os.PathLike[str], agents: Sequence[str]) -> Path:
+def load_players(player: str | os.PathLike[str], agents_by_seat: Iterable[Sequence[str]]) -> list[Policy]:
+    """A policy for each seat, given the agents whose files it may use. Each file is read once."""
+    files = [_file_for(player, agents) for agents in agents_by_seat]
+    loaded = {file: load_policy(file) for file in dict.fromkeys(files)}
+    return [loaded[file] for file in files]
+
+
+def _file_for(player: str | os.PathLike[str], agents: Sequence[str]) -> Path:
     """The file that `player` names or, in a folder, that of the first of `agents` who has one."""
     path = Path(player).expanduser()
     if not path.exists() and len(path.parts) == 1 and not path.suffix:

@@ -9,9 +9,8 @@ import psutil
 
 from custom_policies.bots import RandomPolicy
 from custom_policies.learners import LEARNERS, LearnerSettings, learner_type
-from custom_policies.players import BUILT_IN, file_for, make_players, policy_file_name
+from custom_policies.players import BUILT_IN, load_players, make_players, policy_file_name
 from custom_policies.policy import Policy
-from custom_policies.policy_file import load_policy
 from custom_policies.task import Task
 from soccer_zoo.core.errors import InputError, canonical, unknown
 
@@ -82,7 +81,7 @@ def _fixed_players(player: Any, task: Task, seats: list[int]) -> list[Policy]:
         return [RandomPolicy(task.action_spaces[seat]) for seat in seats]
     if canonical(str(player)) in BUILT_IN:
         raise InputError(f"the {player} player exists only on our own games, without wrappers")
-    policies = [load_policy(file_for(player, [str(task.agents[seat])])) for seat in seats]
+    policies = load_players(player, [[str(task.agents[seat])] for seat in seats])
     env = task.origin(seats).env
     for policy in policies:
         if policy.origin is not None and policy.origin.env != env:

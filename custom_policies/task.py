@@ -120,12 +120,13 @@ class Task:
         sample.close()
         self.teams = tuple(str(agent).rpartition("_")[0] or str(agent) for agent in self.agents)
         self.zero_sum, self.default_gamma, self.steps_per_cycle = False, Game.default_gamma, 1
-        self.only_goals_decide = isinstance(inner, Game) and inner.only_goals_decide
+        self.only_goals_decide = False
         if isinstance(inner, Game):
             # A Ray worker gets a user's game by value, without the import that registered it.
             GAMES.setdefault(inner.id, type(inner))
             self.name, self.teams, self.zero_sum = inner.name, inner.teams, inner.zero_sum
             self.default_gamma, self.steps_per_cycle = inner.default_gamma, inner.steps_per_cycle
+            self.only_goals_decide = inner.only_goals_decide
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # RLlib copies its configs many times over, and a task never changes.

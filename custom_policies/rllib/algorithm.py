@@ -161,19 +161,19 @@ class LineupAlgorithm:
             results[EVALUATION_RESULTS] = evaluation | summary(evaluation.get(ENV_RUNNER_RESULTS, {}))
         results["env_steps"] = steps = self.env_steps // self.config.task.steps_per_cycle
         results["timesteps_total"] = steps  # TensorBoard's horizontal axis
-        if self.config.exploited_seats():
+        if seats := self.config.exploited_seats():
             start = time.perf_counter()
             with compiling_seconds() as compiling:
-                results["exploitability_by_agent"] = by_agent = self._exploitability()
+                results["exploitability_by_agent"] = by_agent = self._exploitability(seats)
             results[MEASURING_SECONDS] = time.perf_counter() - start - sum(compiling)
             results["exploitability"] = next(iter(by_agent.values()))
         if self.config.total_steps is not None and steps >= self.config.total_steps:
             results["done"] = True
         return results
 
-    def _exploitability(self) -> dict[str, float]:
+    def _exploitability(self, seats: list[int]) -> dict[str, float]:
         task, policies = self.config.task, self.get_policies()
-        agents = [task.agents[seat] for seat in self.config.exploited_seats()]
+        agents = [task.agents[seat] for seat in seats]
         gamma = self.config.exploitability_gamma
         return {agent: exploit(task.game, policies[agent], agent, gamma).exploitability for agent in agents}
 

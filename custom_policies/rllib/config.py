@@ -256,7 +256,7 @@ class LineupConfig:
         numbers = _Numbers.parse({name: getattr(self, name) for name in _Numbers.model_fields}, "rllib")
         for name, value in numbers:
             setattr(self, name, value)
-        self.exploited_seats()
+        self.exploited_seats()  # refuses, before training, a report that cannot be given
 
     def exploited_seats(self) -> list[int]:
         """Those whose exploitability is reported."""
